@@ -17,7 +17,8 @@ export class RowTable implements Iterable<Row> {
   readonly #keepsPrompts: boolean;
   readonly #blocks: Block[] = [];
   readonly #tasks: Task[] = [];
-  #filling: Row[] = [];
+  /** The pieces of the last block's text, until it is full. */
+  readonly #texts: string[] = [];
 
   /** Without `keepsPrompts`, only as much of a prompt is kept as its answer shows. */
   constructor(keepsPrompts: boolean) {
@@ -25,15 +26,29 @@ export class RowTable implements Iterable<Row> {
   }
 
   push(row: Row): void {
-    this.length++;
+    const start = (this.length % BLOCK_ROWS) * FIELDS;
+    if (start === 0) this.#blocks.push({ text: "", numbers: new Float64Array(BLOCK_ROWS * FIELDS) });
+    const block = this.#blocks.at(-1) as Block;
+    const { numbers } = block;
+    const prompt = this.#keepsPrompts ? row.prompt : openingOf(row.prompt);
+    if (!isSameTask(row.task, this.#tasks.at(-1))) this.#tasks.push(row.task);
+    const offset = block.text.length;
+    numbers[start + ID_START] = offset;
+    numbers[start + PROMPT_START] = offset + row.id.length;
+    numbers[start + PROMPT_END] = offset + row.id.length + prompt.length;
+    numbers[start + PROMPT_HASH] = row.promptHash;
+    numbers[start + BODY_HASH] = row.bodyHash;
+    numbers[start + TOKENS] = row.inputTokens;
+    numbers[start + TASK] = this.#tasks.length - 1;
+    block.text += row.id + prompt;
+    this.#texts.push(row.id, prompt);
     this.inputTokens += row.inputTokens;
-    if (this.#filling.push(row) === BLOCK_ROWS) this.#pack();
+    // Joined, the text is one string, and no longer holds on to the lines that its pieces were cut from.
+    if (++this.length % BLOCK_ROWS === 0) block.text = this.#texts.splice(0).join("");
   }
 
   at(index: number): Row {
-    const block = this.#blocks[Math.floor(index / BLOCK_ROWS)];
-    if (!block) return this.#filling[index % BLOCK_ROWS] as Row;
-    const { text, numbers } = block;
+    const { text, numbers } = this.#blocks[Math.floor(index / BLOCK_ROWS)] as Block;
     const start = (index % BLOCK_ROWS) * FIELDS;
     return {
       id: text.slice(numbers[start + ID_START], numbers[start + PROMPT_START]),
@@ -47,29 +62,6 @@ export class RowTable implements Iterable<Row> {
 
   *[Symbol.iterator](): Iterator<Row> {
     for (let index = 0; index < this.length; index++) yield this.at(index);
-  }
-
-  #pack(): void {
-    const numbers = new Float64Array(BLOCK_ROWS * FIELDS);
-    const texts: string[] = [];
-    let start = 0;
-    let offset = 0;
-    for (const row of this.#filling) {
-      const prompt = this.#keepsPrompts ? row.prompt : openingOf(row.prompt);
-      if (!isSameTask(row.task, this.#tasks.at(-1))) this.#tasks.push(row.task);
-      texts.push(row.id, prompt);
-      numbers[start + ID_START] = offset;
-      numbers[start + PROMPT_START] = offset + row.id.length;
-      offset += row.id.length + prompt.length;
-      numbers[start + PROMPT_END] = offset;
-      numbers[start + PROMPT_HASH] = row.promptHash;
-      numbers[start + BODY_HASH] = row.bodyHash;
-      numbers[start + TOKENS] = row.inputTokens;
-      numbers[start + TASK] = this.#tasks.length - 1;
-      start += FIELDS;
-    }
-    this.#blocks.push({ text: texts.join(""), numbers });
-    this.#filling = [];
   }
 }
 

@@ -1,4 +1,4 @@
-import { isAscii, isUtf8 } from "node:buffer";
+import { isUtf8 } from "node:buffer";
 
 const NEWLINE = 0x0a;
 
@@ -29,11 +29,10 @@ export class LineSplitter {
   }
 
   #split(lines: Buffer): void {
-    const ascii = isAscii(lines);
-    this.isUtf8 &&= ascii || isUtf8(lines);
-    const text = lines.toString(ascii ? "latin1" : "utf8");
-    for (let start = 0, end = text.indexOf("\n"); end >= 0; start = end + 1, end = text.indexOf("\n", start)) {
-      this.#take(text.slice(start, end));
+    this.isUtf8 &&= isUtf8(lines);
+    // Decoding slows down from the first character past ASCII, so each line is decoded alone.
+    for (let start = 0, end = lines.indexOf(NEWLINE); end >= 0; start = end + 1, end = lines.indexOf(NEWLINE, start)) {
+      this.#take(lines.toString("utf8", start, end));
     }
   }
 }
