@@ -12,7 +12,7 @@ import { removeServed, servedPrefix } from "../ledger/served-jobs.ts";
 import { feedsPrefix } from "../output/feed/feed-history.ts";
 import { inputImageKey } from "../plan/image-marks.ts";
 import { RowmillError } from "../problems/rowmill-error.ts";
-import { answersKey, lengthIn, offsetIn, readIndex, VALUE } from "../results/answer-file.ts";
+import { answersKey, locateAnswers, readAnswers, StoredAnswer } from "../results/answer-file.ts";
 import { decodeValue } from "../results/answer-value.ts";
 import type { CleanOptions } from "./clean.ts";
 import { jobStatus } from "./job-status.ts";
@@ -76,16 +76,11 @@ async function eachMediaName(
   const ranges = new BlobRanges(ledger.blobs);
   try {
     for (const { answers, requests } of stored) {
-      const index = await readIndex(ranges, answers, requests);
-      await ranges.readEach(
-        answersKey(answers),
-        requests,
-        (slot) => offsetIn(index, slot, VALUE),
-        (slot) => lengthIn(index, slot, VALUE),
-        (_slot, bytes, start, end) => {
-          for (const { name } of decodeValue(bytes, start, end).media ?? []) visit(name);
-        },
-      );
+      const all = Array.from({ length: requests }, (_, slot) => new StoredAnswer(slot));
+      await locateAnswers(ranges, answers, all);
+      await readAnswers(ranges, answers, all, "value", (_answer, bytes, start, end) => {
+        for (const { name } of decodeValue(bytes, start, end).media ?? []) visit(name);
+      });
     }
   } finally {
     ranges.close();

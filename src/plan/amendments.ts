@@ -4,7 +4,8 @@ import { type Cell, cellText } from "../formats/table.ts";
 import { parseJson } from "../json/parse-json.ts";
 import { DIGEST_WORDS, DigestIndex, wordsOf, writeDigest } from "./digests.ts";
 import type { Plan, RequestSet } from "./plan.ts";
-import { Field, RequestTable } from "./request-table.ts";
+import { Field, type Pointer } from "./request-table.ts";
+import { loadRequests } from "./stored-requests.ts";
 import { storedRows } from "./stored-rows.ts";
 
 /**
@@ -32,25 +33,26 @@ export function cellsDigest(plan: Plan, columns: string[], cells: Cell[]): Uint3
 
 async function applyAmendment(blobs: Blobs, plan: Plan, key: string, hasRows: boolean): Promise<void> {
   const header = parseJson((await blobs.get(`${key}header`)).toString()) as unknown as AmendmentHeader;
-  const standIns = new RequestTable(wordsOf(await blobs.get(`${key}requests`)));
+  const standIns = await loadRequests(blobs, `${key}requests`);
   const index = new DigestIndex(wordsOf(await blobs.get(`${key}replaced`)), DIGEST_WORDS);
   for (let standIn = 0; standIn < standIns.length; standIn++) {
     index.add(standIn);
-    const shift = (field: Field, by: number): void => standIns.set(standIn, field, standIns.get(standIn, field) + by);
+    const shift = (field: Pointer, by: number): void => standIns.set(standIn, field, standIns.get(standIn, field) + by);
     shift(Field.route, plan.routes.length);
     shift(Field.part, plan.parts.length);
     if (standIns.get(standIn, Field.schema) > 0) shift(Field.schema, plan.schemas.length);
   }
   const { requests } = plan;
+  const fingerprints = requests.allFingerprints;
   const matches = new Map<number, number>();
   for (let position = 0; position < requests.length; position++) {
-    const standIn = requests.isRequest(position) ? index.find(requests.record(position), 0) : -1;
+    const standIn = requests.isRequest(position) ? index.find(fingerprints, position * DIGEST_WORDS) : -1;
     if (standIn >= 0) matches.set(position, standIn);
   }
   const fitting =
     hasRows && header.columns.length > 0 ? await withSameCells(blobs, plan, key, header, matches) : undefined;
   for (const [position, standIn] of matches) {
-    if (fitting?.has(standIn) ?? true) requests.setRecord(position, standIns.record(standIn));
+    if (fitting?.has(standIn) ?? true) requests.copy(position, standIns, standIn);
   }
   plan.routes.push(...header.routes);
   plan.parts.push(...header.parts);

@@ -12,7 +12,7 @@ import { writeDigest } from "./digests.ts";
 import { frameBytes } from "./frame-bytes.ts";
 import { splitAtMarks } from "./image-marks.ts";
 import { laneKey } from "./plan.ts";
-import { Field, RECORD_WORDS, RequestTable } from "./request-table.ts";
+import { Field, INVALID, RECORD_WORDS, SKIPPED } from "./request-table.ts";
 import type { RowFindings } from "./row-findings.ts";
 import { sampleTokens } from "./sample-tokens.ts";
 
@@ -49,7 +49,8 @@ const SAMPLES_IN_FIRST_CHUNK = 40;
 
 /** Checks, measures, fingerprints and spools the requests of one chunk. Its routes and schemas are numbered from 0. */
 export class ChunkRequests {
-  readonly table: RequestTable;
+  /** A position is invalid until it is skipped or given a request. */
+  readonly records: Uint32Array;
   readonly schemas: string[] = [];
   readonly urls: RowUrl[] = [];
   hasUrls = false;
@@ -61,7 +62,8 @@ export class ChunkRequests {
 
   constructor(setup: PlanSetup, positions: number, room: Uint8Array, isFirst: boolean) {
     this.#setup = setup;
-    this.table = new RequestTable(new Uint32Array(positions * RECORD_WORDS));
+    this.records = new Uint32Array(positions * RECORD_WORDS);
+    for (let at = Field.route; at < this.records.length; at += RECORD_WORDS) this.records[at] = INVALID;
     this.#bodies = new ByteSpool(room);
     this.#sampleEvery = Math.ceil(positions / (isFirst ? SAMPLES_IN_FIRST_CHUNK : SAMPLES_PER_CHUNK));
   }
@@ -77,6 +79,10 @@ export class ChunkRequests {
 
   get bodies(): Buffer {
     return this.#bodies.since();
+  }
+
+  skip(position: number): void {
+    this.records[position * RECORD_WORDS + Field.route] = SKIPPED;
   }
 
   add(
@@ -109,7 +115,7 @@ export class ChunkRequests {
         this.urls.push({ url, index: findings.index, row: findings.row, step: findings.step?.name });
     }
 
-    const { words } = this.table;
+    const words = this.records;
     const at = position * RECORD_WORDS;
     writeDigest(words, at, hashed);
     words[at + Field.route] = route.index;

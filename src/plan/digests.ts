@@ -28,17 +28,22 @@ export function bytesOf(words: Uint32Array | Float64Array): Buffer {
 
 /** A growing list of words. Untouched pages cost no memory, so it can grow in large strides and seldom copy. */
 export class WordList {
-  #words = new Uint32Array(1 << 16);
+  #words = new Uint32Array();
   #length = 0;
 
-  append(more: Uint32Array): void {
-    if (this.#length + more.length > this.#words.length) {
-      const grown = new Uint32Array(Math.min((this.#length + more.length) * 8, 2 ** 30));
+  /** Adds zeros. */
+  grow(count: number): void {
+    if (this.#length + count > this.#words.length) {
+      const grown = new Uint32Array(Math.min((this.#length + count) * 8, 2 ** 30));
       grown.set(this.words);
       this.#words = grown;
     }
-    this.#words.set(more, this.#length);
-    this.#length += more.length;
+    this.#length += count;
+  }
+
+  append(more: Uint32Array): void {
+    this.grow(more.length);
+    this.#words.set(more, this.#length - more.length);
   }
 
   get words(): Uint32Array {

@@ -1,13 +1,14 @@
 import type { Problem } from "../problems/problem.ts";
-import { DigestIndex } from "./digests.ts";
-import { Field, INVALID, RECORD_WORDS, type RequestTable } from "./request-table.ts";
+import { DIGEST_WORDS, DigestIndex } from "./digests.ts";
+import { Field, INVALID, type RequestTable, toggleRepeat } from "./request-table.ts";
 
 /**
  * Makes the digests into fingerprints: the nth row with one body gets repeat n, unless its step
  * shares. Then gives each row of a group its leader's request. Returns how many repeats each step has.
  */
 export function numberRepeats(requests: RequestTable, shares: boolean[], leaders: Uint32Array | undefined): number[] {
-  const index = new DigestIndex(requests.words, RECORD_WORDS);
+  const digests = requests.allFingerprints;
+  const index = new DigestIndex(digests, DIGEST_WORDS);
   const seen = new Uint32Array(requests.length);
   const repeats = shares.map(() => 0);
   for (let position = 0; position < requests.length; position++) {
@@ -16,11 +17,11 @@ export function numberRepeats(requests: RequestTable, shares: boolean[], leaders
     const step = position % shares.length;
     if (first === position || shares[step]) continue;
     seen[first] = (seen[first] as number) + 1;
-    requests.toggleRepeat(position, seen[first] as number);
+    toggleRepeat(digests, position * DIGEST_WORDS, seen[first] as number);
     repeats[step] = (repeats[step] as number) + 1;
   }
   leaders?.forEach((leader, position) => {
-    if (leader) requests.setRecord(position, requests.record(leader - 1));
+    if (leader) requests.copy(position, requests, leader - 1);
   });
   return repeats;
 }

@@ -12,13 +12,14 @@ import { newToken } from "../providers/request-id.ts";
 import { type AmendmentHeader, cellsDigest } from "./amendments.ts";
 import { checkJob, withoutEchoes } from "./check-job.ts";
 import type { PlanSetup } from "./compile-job.ts";
-import { bytesOf, DigestIndex } from "./digests.ts";
+import { bytesOf, DIGEST_WORDS, DigestIndex } from "./digests.ts";
 import type { Plan, Route } from "./plan.ts";
 import { planChunkTask } from "./plan-chunk.ts";
 import { planPrefix } from "./plan-store.ts";
 import { RequestCollector } from "./request-collector.ts";
-import { RECORD_WORDS, RequestTable } from "./request-table.ts";
+import { RequestTable, toggleRepeat } from "./request-table.ts";
 import { packRows } from "./row-pack.ts";
+import { saveRequests } from "./stored-requests.ts";
 import { storedRows } from "./stored-rows.ts";
 
 export interface AmendmentOrder extends Pick<PlanSetup, "hosts" | "nowMs"> {
@@ -89,7 +90,7 @@ export async function makeAmendment(order: AmendmentOrder): Promise<string> {
     const { rows, standIns } = pairUp(plan.requests, positions, collector.table);
     await blobs.put(`${key}replaced`, bytesOf(plan.requests.fingerprints(rows.map((row) => positions[row] as number))));
     await blobs.put(`${key}cells`, Buffer.concat(rows.map((row) => bytesOf(digests[row] as Uint32Array))));
-    await blobs.put(`${key}requests`, bytesOf(standIns));
+    await saveRequests(blobs, `${key}requests`, standIns);
     await blobs.put(`${key}header`, Buffer.from(stringifyRecord(header)));
     return key;
   } catch (error) {
@@ -115,25 +116,31 @@ function amendedStep(route: Route, settings: string[]): Step {
 }
 
 /** One stand-in for each request, with the lowest repeat number that no other request of the plan has. `rows` index `positions`. */
-function pairUp(old: RequestTable, positions: number[], made: RequestTable): { rows: number[]; standIns: Uint32Array } {
-  const planned = new DigestIndex(old.words, RECORD_WORDS);
+function pairUp(
+  old: RequestTable,
+  positions: number[],
+  made: RequestTable,
+): { rows: number[]; standIns: RequestTable } {
+  const planned = new DigestIndex(old.allFingerprints, DIGEST_WORDS);
   for (let position = 0; position < old.length; position++) if (old.isRequest(position)) planned.add(position);
-  const standIns = new RequestTable(new Uint32Array(made.words.length));
+  const standIns = new RequestTable();
   const rows: number[] = [];
   const paired = new Set<number>();
   const repeats = new Map<string, number>();
   positions.forEach((position, row) => {
-    const owner = planned.find(old.record(position), 0);
+    const owner = planned.find(old.allFingerprints, position * DIGEST_WORDS);
     if (!made.isRequest(row) || paired.has(owner)) return;
     paired.add(owner);
-    const standIn = rows.push(row) - 1;
+    rows.push(row);
     const digest = made.fingerprints([row]).join();
     let repeat = repeats.get(digest) ?? 0;
+    let standIn: Uint32Array;
     do {
-      standIns.setRecord(standIn, made.record(row));
-      standIns.toggleRepeat(standIn, repeat++);
-    } while (planned.find(standIns.record(standIn), 0) >= 0);
+      standIn = made.records(row, 1);
+      toggleRepeat(standIn, 0, repeat++);
+    } while (planned.find(standIn, 0) >= 0);
+    standIns.append(standIn);
     repeats.set(digest, repeat);
   });
-  return { rows, standIns: standIns.words.subarray(0, rows.length * RECORD_WORDS) };
+  return { rows, standIns };
 }

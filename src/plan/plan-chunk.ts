@@ -11,7 +11,6 @@ import type { ChunkTask } from "../threads/map-chunks.ts";
 import { ChunkRequests, type ChunkRoute, type RowUrl } from "./chunk-requests.ts";
 import { type CompiledJob, type CompiledStep, collectFindings, compileJob, type PlanSetup } from "./compile-job.ts";
 import { parseRecord, recordCells } from "./ready-records.ts";
-import { Field, INVALID, SKIPPED } from "./request-table.ts";
 import { RowFindings } from "./row-findings.ts";
 import { checkKey, Identities, Identity } from "./row-identities.ts";
 import { eachRow } from "./row-pack.ts";
@@ -101,10 +100,9 @@ class ChunkPlanner {
       steps.forEach((step, stepIndex) => {
         const position = row * steps.length + stepIndex;
         findings.step = step;
-        requests.table.set(position, Field.route, INVALID);
         try {
           joinGroup(step, stepIndex, cells, findings, identities);
-          if (step.when && !step.when(cells)) requests.table.set(position, Field.route, SKIPPED);
+          if (step.when && !step.when(cells)) requests.skip(position);
           else if (this.#setup.readyMade) this.#addRecord(position, step, record, requests, findings, identities);
           else if (step.requests) {
             const request = step.requests.request(cells, findings);
@@ -116,8 +114,8 @@ class ChunkPlanner {
       });
     });
 
-    const { table, bodies, routes, schemas, hasUrls, urls } = requests;
-    const planned = { records: table.words, bodies, routes, schemas, hasUrls, urls, identities: identities.words };
+    const { records, bodies, routes, schemas, hasUrls, urls } = requests;
+    const planned = { records, bodies, routes, schemas, hasUrls, urls, identities: identities.words };
     const { problems, warnings } = findings;
     const imagesRead = [...images];
     images.clear();

@@ -4,10 +4,9 @@ import { parseJson } from "../json/parse-json.ts";
 import { stringifyRecord } from "../json/stringify-json.ts";
 import type { JobSetup } from "../ledger/job-record.ts";
 import { applyAmendments } from "./amendments.ts";
-import { bytesOf, wordsOf } from "./digests.ts";
 import { fileStamp } from "./file-stamp.ts";
 import type { Plan } from "./plan.ts";
-import { RequestTable } from "./request-table.ts";
+import { loadRequests, saveRequests } from "./stored-requests.ts";
 
 export function planPrefix(id: string): string {
   return `plans/${id}/`;
@@ -18,7 +17,7 @@ export async function savePlan(blobs: Blobs, plan: Plan, imageStamps: Record<str
   const prefix = planPrefix(plan.id);
   await Promise.all([
     blobs.put(`${prefix}header`, Buffer.from(stringifyRecord(header))),
-    blobs.put(`${prefix}requests`, bytesOf(requests.words)),
+    saveRequests(blobs, `${prefix}requests`, requests),
     blobs.put(`${prefix}images`, Buffer.from(JSON.stringify(imageStamps))),
   ]);
 }
@@ -32,7 +31,7 @@ export async function loadPlan(
     Plan,
     "requests"
   >;
-  const plan = { ...header, requests: new RequestTable(wordsOf(await blobs.get(`${planPrefix(planId)}requests`))) };
+  const plan = { ...header, requests: await loadRequests(blobs, `${planPrefix(planId)}requests`) };
   await applyAmendments(blobs, plan, amendments);
   return plan;
 }

@@ -11,14 +11,13 @@ import type { Lane } from "../providers/adapter.ts";
 import { adapterFor } from "../providers/adapter-for.ts";
 import { returnBuffer } from "../threads/buffer-pool.ts";
 import type { ChunkRoute } from "./chunk-requests.ts";
-import { WordList } from "./digests.ts";
 import { fileStamp } from "./file-stamp.ts";
 import { inputImageKey } from "./image-marks.ts";
 import { PartWriter } from "./part-writer.ts";
 import { laneKey, type RequestSet, type Route, type StoredChunk } from "./plan.ts";
 import type { PlannedChunk } from "./plan-chunk.ts";
 import { priceOf } from "./prices.ts";
-import { Field, RequestTable } from "./request-table.ts";
+import { Field, INVALID, RECORD_WORDS, RequestTable } from "./request-table.ts";
 
 /** Past this many schemas among ready-made requests, the answers to the rest need only be JSON. */
 const MAX_SCHEMAS = 1000;
@@ -28,7 +27,7 @@ const MAX_ROUTES = 1000;
 export class RequestCollector {
   /** The stamp of each local image, by path. */
   readonly imageStamps: Record<string, string> = {};
-  readonly #records = new WordList();
+  readonly table = new RequestTable();
   readonly #routes = new Map<string, ChunkRoute & { index: number }>();
   readonly #schemas = new Map<string, number>([["{}", 0]]);
   readonly #job: string;
@@ -39,10 +38,6 @@ export class RequestCollector {
     this.#job = job;
     this.#blobs = blobs;
     this.#parts = blobs && new PartWriter(blobs, prefix);
-  }
-
-  get table(): RequestTable {
-    return new RequestTable(this.#records.words);
   }
 
   get lanes(): Lane[] {
@@ -56,15 +51,16 @@ export class RequestCollector {
     const { part, offset } = (await this.#parts?.append([rows, chunk.bodies], giveBack)) ?? { part: 0, offset: 0 };
     const routes = chunk.routes.map((route) => this.#routeIndex(route));
     const schemas = [0, ...chunk.schemas.map((schema) => this.#schemaIndex(schema) + 1)];
-    const table = new RequestTable(chunk.records);
-    for (let position = 0; position < table.length; position++) {
-      if (!table.isRequest(position)) continue;
-      table.set(position, Field.route, routes[table.get(position, Field.route)] as number);
-      table.set(position, Field.schema, schemas[table.get(position, Field.schema)] as number);
-      table.set(position, Field.part, part);
-      table.set(position, Field.offset, table.get(position, Field.offset) + offset + rows.length);
+    const { records } = chunk;
+    for (let at = 0; at < records.length; at += RECORD_WORDS) {
+      const route = records[at + Field.route] as number;
+      if (route >= INVALID) continue;
+      records[at + Field.route] = routes[route] as number;
+      records[at + Field.schema] = schemas[records[at + Field.schema] as number] as number;
+      records[at + Field.part] = part;
+      records[at + Field.offset] = (records[at + Field.offset] as number) + offset + rows.length;
     }
-    this.#records.append(chunk.records);
+    this.table.append(records);
     for (const [path, file] of chunk.images) await this.#keepImage(path, file);
     return { part, offset, length: rows.length };
   }

@@ -3,7 +3,7 @@ import type { Sql } from "../ledger/ledger.ts";
 import { changedManifests, type Manifest, readManifests, type Settlement, type Verdict } from "../ledger/manifests.ts";
 import { DIGEST_WORDS, DigestIndex, wordsOf } from "./digests.ts";
 import { laneKey, type Plan } from "./plan.ts";
-import { Field, INVALID, RECORD_WORDS } from "./request-table.ts";
+import { Field, INVALID } from "./request-table.ts";
 
 export const State = { pending: 0, open: 1, done: 2, failed: 3, skipped: 4, invalid: 5 } as const;
 export type State = (typeof State)[keyof typeof State];
@@ -11,11 +11,6 @@ export type State = (typeof State)[keyof typeof State];
 const DEFAULT_MAX_ATTEMPTS = 3;
 /** Long loops give way after this many records, so that a server's other calls are not kept waiting. */
 const RECORDS_PER_TURN = 50_000;
-
-/** A settled manifest that holds the last word on some request of the plan. */
-export interface Settled extends Settlement {
-  slots: number;
-}
 
 /**
  * The state of each request of a plan, worked out from the ledger's manifests. Positions that
@@ -33,7 +28,8 @@ export class RequestStates {
   /** 0, or n for a suspect that may share a batch with 2^(n-1) requests at most. */
   readonly suspicion: Uint8Array;
   hasSuspects = false;
-  readonly settled = new Map<number, Settled>();
+  /** The settled manifests that hold the last word on some request of the plan. */
+  readonly settled = new Map<number, Settlement>();
   /** For each open manifest that holds requests of this plan, the owner at each slot, or -1. */
   readonly open = new Map<number, Int32Array>();
   /** The newest change to a manifest that is included. */
@@ -56,7 +52,7 @@ export class RequestStates {
   }
 
   private constructor(plan: Plan) {
-    const { length, words } = plan.requests;
+    const { length, allFingerprints } = plan.requests;
     this.plan = plan;
     this.lanes = [...new Set(plan.routes.map(({ lane }) => laneKey(lane)))];
     this.owner = new Uint32Array(length);
@@ -65,7 +61,7 @@ export class RequestStates {
     this.slot = new Uint32Array(length);
     this.suspicion = new Uint8Array(length);
     this.#attempts = new Uint8Array(length);
-    this.#index = new DigestIndex(words, RECORD_WORDS);
+    this.#index = new DigestIndex(allFingerprints, DIGEST_WORDS);
   }
 
   stateAt(position: number): State {
@@ -101,7 +97,7 @@ export class RequestStates {
     const owners = this.open.get(id) ?? this.#ownersOf(fingerprints);
     this.open.delete(id);
     if (!owners) return;
-    if (settlement) this.settled.set(id, { ...settlement, slots: owners.length });
+    if (settlement) this.settled.set(id, settlement);
     else this.open.set(id, owners);
     for (let slot = 0; slot < owners.length; slot++) {
       const owner = owners[slot] as number;

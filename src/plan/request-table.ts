@@ -1,4 +1,5 @@
-import { DIGEST_WORDS } from "./digests.ts";
+import { DIGEST_WORDS, WordList } from "./digests.ts";
+import { NumberColumn } from "./number-column.ts";
 
 /** The 32-bit fields of a request's record, after its fingerprint. A stored format. */
 export const Field = {
@@ -27,51 +28,91 @@ export const RECORD_WORDS = 15;
 export const SKIPPED = 0x3fff_ffff;
 export const INVALID = 0x3fff_fffe;
 
+/** The fields that say where a request goes and where its body is. The others describe the body, and never change. */
+export type Pointer = (typeof Field)["route" | "part" | "offset" | "schema"];
+
 /**
  * One record for each row and step, at position `row index * steps + step index`. Records that
- * share a fingerprint, as the rows of a group do, are one request.
+ * share a fingerprint, as the rows of a group do, are one request. Most fields are the same from
+ * row to row, so each is kept in a column of its own, and a record takes about 24 bytes of memory.
  */
 export class RequestTable {
-  readonly words: Uint32Array;
-  readonly length: number;
+  length = 0;
+  readonly #fingerprints = new WordList();
+  /** By field. */
+  readonly #columns = Array.from({ length: RECORD_WORDS }, () => new NumberColumn());
 
-  constructor(words: Uint32Array) {
-    this.words = words;
-    this.length = words.length / RECORD_WORDS;
+  /** `DIGEST_WORDS` for each position. It is good until the next `append`. */
+  get allFingerprints(): Uint32Array {
+    return this.#fingerprints.words;
   }
 
+  append(records: Uint32Array): void {
+    this.#fingerprints.grow((records.length / RECORD_WORDS) * DIGEST_WORDS);
+    const fingerprints = this.allFingerprints;
+    for (let at = 0; at < records.length; at += RECORD_WORDS) this.#store(fingerprints, this.length++, records, at);
+  }
+
+  /** A skipped position has only a route. */
   get(position: number, field: Field): number {
-    return this.words[position * RECORD_WORDS + field] as number;
+    const kept = (this.#columns[field] as NumberColumn).get(position);
+    return followsLength(field) ? (kept ^ (this.#columns[Field.length] as NumberColumn).get(position)) >>> 0 : kept;
   }
 
-  set(position: number, field: Field, value: number): void {
-    this.words[position * RECORD_WORDS + field] = value;
+  set(position: number, field: Pointer, value: number): void {
+    (this.#columns[field] as NumberColumn).set(position, value);
   }
 
   isRequest(position: number): boolean {
     return this.get(position, Field.route) < INVALID;
   }
 
-  record(position: number): Uint32Array {
-    return this.words.subarray(position * RECORD_WORDS, (position + 1) * RECORD_WORDS);
+  /** A copy of `count` records, as they are stored. */
+  records(first: number, count: number): Uint32Array {
+    const records = new Uint32Array(count * RECORD_WORDS);
+    const fingerprints = this.allFingerprints;
+    for (let position = first, at = 0; at < records.length; position++) {
+      for (let word = 0; word < DIGEST_WORDS; word++)
+        records[at++] = fingerprints[position * DIGEST_WORDS + word] as number;
+      for (let field = DIGEST_WORDS; field < RECORD_WORDS; field++) records[at++] = this.get(position, field as Field);
+    }
+    return records;
   }
 
-  setRecord(position: number, record: Uint32Array): void {
-    this.words.set(record, position * RECORD_WORDS);
-  }
-
-  /** Turns the digest of a request into the fingerprint of its `repeat`th repeat, or back. */
-  toggleRepeat(position: number, repeat: number): void {
-    const last = position * RECORD_WORDS + DIGEST_WORDS - 1;
-    this.words[last] = (this.words[last] as number) ^ repeat;
+  /** Gives a position the record at `source` of `from`. */
+  copy(position: number, from: RequestTable, source: number): void {
+    this.#store(this.allFingerprints, position, from.records(source, 1), 0);
   }
 
   fingerprints(positions: ArrayLike<number>): Uint32Array {
+    const all = this.allFingerprints;
     const fingerprints = new Uint32Array(positions.length * DIGEST_WORDS);
     for (let slot = 0, to = 0; slot < positions.length; slot++) {
-      const from = (positions[slot] as number) * RECORD_WORDS;
-      for (let word = 0; word < DIGEST_WORDS; word++) fingerprints[to++] = this.words[from + word] as number;
+      const from = (positions[slot] as number) * DIGEST_WORDS;
+      for (let word = 0; word < DIGEST_WORDS; word++) fingerprints[to++] = all[from + word] as number;
     }
     return fingerprints;
   }
+
+  #store(fingerprints: Uint32Array, position: number, records: Uint32Array, at: number): void {
+    for (let word = 0; word < DIGEST_WORDS; word++)
+      fingerprints[position * DIGEST_WORDS + word] = records[at + word] as number;
+    // A skipped record's zeros would break up the runs of equal values around it.
+    const end = records[at + Field.route] === SKIPPED ? Field.route + 1 : RECORD_WORDS;
+    const length = records[at + Field.length] as number;
+    for (let field = DIGEST_WORDS; field < end; field++) {
+      const value = records[at + field] as number;
+      (this.#columns[field] as NumberColumn).set(position, followsLength(field) ? (value ^ length) >>> 0 : value);
+    }
+  }
+}
+
+/** These equal the length unless the body holds media, so a column keeps only how they differ from it. */
+function followsLength(field: number): boolean {
+  return field === Field.wireBytes || field === Field.textBytes;
+}
+
+/** Turns the digest at `words[at]` into the fingerprint of its `repeat`th repeat, or back. */
+export function toggleRepeat(words: Uint32Array, at: number, repeat: number): void {
+  words[at + DIGEST_WORDS - 1] = (words[at + DIGEST_WORDS - 1] as number) ^ repeat;
 }

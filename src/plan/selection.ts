@@ -82,14 +82,9 @@ export class Selection {
     const { state: states, revision } = this.states;
     const known = state === State.pending ? this.#pending[route] : undefined;
     if (known?.revision === revision) return known.found;
-    const found = new Uint32Array(requests.length);
-    let count = 0;
-    for (let next = 0; next < requests.length; next++) {
-      const owner = requests[next] as number;
-      if (states[owner] === state) found[count++] = owner;
-    }
-    if (state === State.pending) this.#pending[route] = { revision, found: found.subarray(0, count) };
-    return found.subarray(0, count);
+    const found = thoseIn(requests, states, state);
+    if (state === State.pending) this.#pending[route] = { revision, found };
+    return found;
   }
 
   hasAny(state: State): boolean {
@@ -132,4 +127,21 @@ export class Selection {
       errors: [...errors.values()].sort((a, b) => b.count - a.count),
     };
   }
+}
+
+/** Batches take requests in order, so those in one state are mostly an unbroken run, which needs no copy. */
+function thoseIn(requests: Uint32Array, states: Uint8Array, state: State): Uint32Array {
+  let count = 0;
+  let first = 0;
+  let end = 0;
+  for (let next = 0; next < requests.length; next++) {
+    if (states[requests[next] as number] !== state) continue;
+    if (count++ === 0) first = next;
+    end = next + 1;
+  }
+  if (end - first === count) return requests.subarray(first, end);
+  const found = new Uint32Array(count);
+  for (let next = first, filled = 0; filled < count; next++)
+    if (states[requests[next] as number] === state) found[filled++] = requests[next] as number;
+  return found;
 }

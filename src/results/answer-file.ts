@@ -10,8 +10,9 @@ import { ByteSpool } from "../threads/byte-spool.ts";
  * 64-bit floats a slot: the offset and length of its value, then of its raw line.
  */
 const INDEX_NUMBERS = 4;
-export const VALUE = 0;
-export const RAW = 2;
+const VALUE = 0;
+const RAW = 2;
+const ENTRY_BYTES = INDEX_NUMBERS * 8;
 
 /** Values wait until there is this much of them, so that an export finds them in order and reads forwards. */
 const RUN_BYTES = 4_000_000;
@@ -25,23 +26,53 @@ export function answersKey(answers: string): string {
   return answers.slice(0, answers.lastIndexOf("@"));
 }
 
-/** The entries of `slots` slots, from the slot `first` on. */
-export function readIndex(ranges: BlobRanges, answers: string, slots: number, first = 0): Promise<DataView> {
-  const offset = Number(answers.slice(answers.lastIndexOf("@") + 1)) + first * INDEX_NUMBERS * 8;
-  return ranges.read(
+/** Where the answer of one slot is in its blob. */
+export class StoredAnswer {
+  readonly slot: number;
+  valueOffset = 0;
+  valueLength = 0;
+  rawOffset = 0;
+  rawLength = 0;
+
+  constructor(slot: number) {
+    this.slot = slot;
+  }
+}
+
+/** Fills in where each of `wanted` is. Only their own entries of the index are read, so no index is kept in memory. */
+export function locateAnswers(ranges: BlobRanges, answers: string, wanted: StoredAnswer[]): Promise<void> {
+  const indexOffset = Number(answers.slice(answers.lastIndexOf("@") + 1));
+  return ranges.readEach(
     answersKey(answers),
-    offset,
-    slots * INDEX_NUMBERS * 8,
-    (bytes) => new DataView(new Uint8Array(bytes).buffer),
+    wanted.length,
+    (range) => indexOffset + (wanted[range] as StoredAnswer).slot * ENTRY_BYTES,
+    () => ENTRY_BYTES,
+    (range, bytes, start) => {
+      const answer = wanted[range] as StoredAnswer;
+      answer.valueOffset = bytes.readDoubleLE(start + VALUE * 8);
+      answer.valueLength = bytes.readDoubleLE(start + VALUE * 8 + 8);
+      answer.rawOffset = bytes.readDoubleLE(start + RAW * 8);
+      answer.rawLength = bytes.readDoubleLE(start + RAW * 8 + 8);
+    },
   );
 }
 
-export function offsetIn(index: DataView, slot: number, part: typeof VALUE | typeof RAW): number {
-  return index.getFloat64((slot * INDEX_NUMBERS + part) * 8, true);
-}
-
-export function lengthIn(index: DataView, slot: number, part: typeof VALUE | typeof RAW): number {
-  return index.getFloat64((slot * INDEX_NUMBERS + part + 1) * 8, true);
+/** Reads one part of answers that have been located. The bytes that `take` is given are overwritten once it returns. */
+export function readAnswers<Answer extends StoredAnswer>(
+  ranges: BlobRanges,
+  answers: string,
+  wanted: Answer[],
+  part: "value" | "raw",
+  take: (answer: Answer, bytes: Buffer, start: number, end: number) => void,
+): Promise<void> {
+  const at = (range: number): Answer => wanted[range] as Answer;
+  return ranges.readEach(
+    answersKey(answers),
+    wanted.length,
+    (range) => (part === "raw" ? at(range).rawOffset : at(range).valueOffset),
+    (range) => (part === "raw" ? at(range).rawLength : at(range).valueLength),
+    (range, bytes, start, end) => take(at(range), bytes, start, end),
+  );
 }
 
 export class AnswerFileWriter {

@@ -4,7 +4,7 @@ import type { ResultRow, RowStatus, StepResult } from "../output/job-results.ts"
 import { type RequestStates, State } from "../plan/request-states.ts";
 import { Field } from "../plan/request-table.ts";
 import { cellsOf, type StoredRows, storedRows } from "../plan/stored-rows.ts";
-import { answersKey, lengthIn, offsetIn, RAW, readIndex, VALUE } from "./answer-file.ts";
+import { locateAnswers, readAnswers, StoredAnswer } from "./answer-file.ts";
 import { type AnswerValue, decodeValue } from "./answer-value.ts";
 import { withMediaInline } from "./result-line.ts";
 
@@ -14,21 +14,25 @@ const NO_MEDIA: readonly never[] = [];
 const PIECE_BYTES = 1_000_000;
 /** Rows that are still alive at a young collection are moved to the old generation, and stay there long after their use. */
 const PIECE_ROWS = 128;
-const MAX_INDEXED_SLOTS = 1_000_000;
-/** For chosen rows, a batch's index is read this many slots at a time, and not whole. */
-const BLOCK_SLOTS = 256;
 
 export function statusAt(states: RequestStates, position: number): RowStatus {
   return STATUSES[states.stateAt(position)] as RowStatus;
 }
 
-/** The stored answers that a piece of rows needs from one batch. */
-interface Wanted {
-  answers: string;
-  index: DataView;
-  slots: number[];
-  results: StepResult[];
+class WantedAnswer extends StoredAnswer {
+  /** The place of its row in the piece. */
+  readonly row: number;
+  readonly result: StepResult;
+
+  constructor(slot: number, row: number, result: StepResult) {
+    super(slot);
+    this.row = row;
+    this.result = result;
+  }
 }
+
+/** The stored answers that a piece of rows needs, by the blob of the batch that has them. */
+type Wanted = Map<string, WantedAnswer[]>;
 
 /** Joins a plan's rows with their answers, by offset and a chunk at a time. */
 export async function* readResults(
@@ -36,7 +40,7 @@ export async function* readResults(
   states: RequestStates,
   indexes?: ArrayLike<number>,
 ): AsyncGenerator<ResultRow[]> {
-  const reader = new ResultReader(blobs, states, indexes ? BLOCK_SLOTS : 2 ** 30);
+  const reader = new ResultReader(blobs, states);
   try {
     for await (const stored of storedRows(reader.ranges, states.plan, indexes)) yield* reader.join(stored);
   } finally {
@@ -44,33 +48,35 @@ export async function* readResults(
   }
 }
 
-function blockKey(manifest: number, firstSlot: number): number {
-  return manifest + firstSlot * 2 ** 32;
-}
-
 class ResultReader {
   readonly ranges: BlobRanges;
   readonly #blobs: Blobs;
   readonly #states: RequestStates;
-  readonly #indexes = new Map<number, DataView>();
-  readonly #blockSlots: number;
-  #indexedSlots = 0;
 
-  constructor(blobs: Blobs, states: RequestStates, blockSlots: number) {
-    this.#blockSlots = blockSlots;
+  constructor(blobs: Blobs, states: RequestStates) {
     this.#blobs = blobs;
     this.#states = states;
     this.ranges = new BlobRanges(blobs);
   }
 
-  async *join({ indexes, rows, numbers }: StoredRows): AsyncGenerator<ResultRow[]> {
+  async *join(stored: StoredRows): AsyncGenerator<ResultRow[]> {
+    for (let from = 0; from < stored.indexes.length; from += PIECE_ROWS) {
+      const wanted: Wanted = new Map();
+      const piece = this.#withoutAnswers(stored, from, wanted);
+      for (const [answers, list] of wanted) await locateAnswers(this.ranges, answers, list);
+      let start = 0;
+      for (const end of this.#cuts(piece.length, wanted)) {
+        yield* this.#filled(piece.slice(start, end), end - start < piece.length ? within(wanted, start, end) : wanted);
+        start = end;
+      }
+    }
+  }
+
+  #withoutAnswers({ indexes, rows, numbers }: StoredRows, from: number, wanted: Wanted): ResultRow[] {
     const states = this.#states;
-    const { layout } = states.plan;
-    const steps = layout.steps.length;
-    let piece: ResultRow[] = [];
-    let wanted = new Map<number, Wanted>();
-    let bytes = 0;
-    for (let row = 0; row < indexes.length; row++) {
+    const steps = states.plan.layout.steps.length;
+    const piece: ResultRow[] = [];
+    for (let row = from; row < Math.min(from + PIECE_ROWS, indexes.length); row++) {
       const index = indexes[row] as number;
       const results: StepResult[] = [];
       for (let position = index * steps; position < (index + 1) * steps; position++) {
@@ -78,20 +84,32 @@ class ResultReader {
         results.push(result);
         if (result.status !== "done" && result.status !== "failed") continue;
         const owner = states.owner[position] as number;
-        const id = states.manifest[owner] as number;
-        const slot = (states.slot[owner] as number) % this.#blockSlots;
-        const first = (states.slot[owner] as number) - slot;
-        const batch = wanted.get(blockKey(id, first)) ?? (await this.#want(id, first, wanted));
-        if (!batch) continue;
-        batch.slots.push(slot);
-        batch.results.push(result);
-        bytes += lengthIn(batch.index, slot, layout.resultLines ? RAW : VALUE);
+        const answers = states.settled.get(states.manifest[owner] as number)?.answers;
+        if (answers === undefined) continue;
+        const list = wanted.get(answers) ?? [];
+        if (list.push(new WantedAnswer(states.slot[owner] as number, piece.length, result)) === 1)
+          wanted.set(answers, list);
       }
       piece.push({ index, number: numbers[row] as number, cells: cellsOf(states.plan, rows[row]), results });
-      if (bytes < PIECE_BYTES && piece.length < PIECE_ROWS && row < indexes.length - 1) continue;
-      yield* this.#filled(piece, [...wanted.values()]);
-      [piece, wanted, bytes] = [[], new Map(), 0];
     }
+    return piece;
+  }
+
+  /** Where the parts of a piece end, if each is to hold about `PIECE_BYTES` of answers. */
+  #cuts(rows: number, wanted: Wanted): number[] {
+    const { resultLines } = this.#states.plan.layout;
+    const sizes = new Array<number>(rows).fill(0);
+    for (const list of wanted.values())
+      for (const { row, rawLength, valueLength } of list)
+        (sizes[row] as number) += resultLines ? rawLength : valueLength;
+    const cuts: number[] = [];
+    for (let row = 0, bytes = 0; row < rows - 1; row++) {
+      bytes += sizes[row] as number;
+      if (bytes < PIECE_BYTES) continue;
+      cuts.push(row + 1);
+      bytes = 0;
+    }
+    return [...cuts, rows];
   }
 
   #withoutAnswer(position: number): StepResult {
@@ -104,31 +122,11 @@ class ResultReader {
     return { status: STATUSES[state] as RowStatus, text: "", media: NO_MEDIA, error, runId: "" };
   }
 
-  async #want(id: number, first: number, wanted: Map<number, Wanted>): Promise<Wanted | undefined> {
-    const { answers, slots = 0 } = this.#states.settled.get(id) ?? {};
-    if (answers === undefined) return undefined;
-    const key = blockKey(id, first);
-    let index = this.#indexes.get(key);
-    if (!index) {
-      if (this.#indexedSlots > MAX_INDEXED_SLOTS) {
-        this.#indexes.clear();
-        this.#indexedSlots = 0;
-      }
-      const count = Math.min(this.#blockSlots, slots - first);
-      index = await readIndex(this.ranges, answers, count, first);
-      this.#indexes.set(key, index);
-      this.#indexedSlots += count;
-    }
-    const batch = { answers, index, slots: [], results: [] };
-    wanted.set(key, batch);
-    return batch;
-  }
-
-  async *#filled(piece: ResultRow[], wanted: Wanted[]): AsyncGenerator<ResultRow[]> {
+  async *#filled(piece: ResultRow[], wanted: Wanted): AsyncGenerator<ResultRow[]> {
     const { resultLines } = this.#states.plan.layout;
     const values = new Map<StepResult, AnswerValue>();
-    for (const batch of wanted) {
-      await this.#readEach(batch, VALUE, (result, bytes, start, end) => {
+    for (const [answers, list] of wanted) {
+      await readAnswers(this.ranges, answers, list, "value", ({ result }, bytes, start, end) => {
         const value = decodeValue(bytes, start, end);
         result.runId = value.runId ?? "";
         if (resultLines && (value.media || value.hidesLine)) values.set(result, value);
@@ -139,7 +137,7 @@ class ResultReader {
         }
       });
       if (!resultLines) continue;
-      await this.#readEach(batch, RAW, (result, bytes, start, end) => {
+      await readAnswers(this.ranges, answers, list, "raw", ({ result }, bytes, start, end) => {
         if (end > start && !values.get(result)?.hidesLine) result.line = bytes.toString("utf8", start, end);
       });
     }
@@ -152,18 +150,11 @@ class ResultReader {
       yield [{ ...row, results: [{ ...result, line }] }];
     }
   }
+}
 
-  #readEach(
-    { answers, index, slots, results }: Wanted,
-    part: typeof VALUE | typeof RAW,
-    take: (result: StepResult, bytes: Buffer, start: number, end: number) => void,
-  ): Promise<void> {
-    return this.ranges.readEach(
-      answersKey(answers),
-      slots.length,
-      (range) => offsetIn(index, slots[range] as number, part),
-      (range) => lengthIn(index, slots[range] as number, part),
-      (range, bytes, start, end) => take(results[range] as StepResult, bytes, start, end),
-    );
-  }
+function within(wanted: Wanted, start: number, end: number): Wanted {
+  const parts = [...wanted].map(
+    ([answers, list]) => [answers, list.filter(({ row }) => row >= start && row < end)] as const,
+  );
+  return new Map(parts.filter(([, list]) => list.length > 0));
 }
