@@ -40,7 +40,7 @@ function valueFor(given: unknown, source: Source, place: Place): unknown {
   if (!isObject(given)) return source.answer;
   if (place.depth > MAX_DEPTH) return null;
   const schema = given.description ? { ...limitsDescribed(given), ...given } : given;
-  const { $ref, allOf, anyOf, oneOf, ...own } = schema;
+  const { $ref, allOf, anyOf, oneOf } = schema;
   if ($ref === "SumeMediaFile#") return source.mediaFile;
   const choices = anyOf ?? oneOf;
   const parts = [
@@ -48,12 +48,15 @@ function valueFor(given: unknown, source: Source, place: Place): unknown {
     ...(Array.isArray(allOf) ? allOf : []),
     ...(Array.isArray(choices) ? [choose(choices, (choice) => isObject(choice) && choice.type === "null", place)] : []),
   ];
-  if (parts.length > 0) return valueFor(parts.reduce(merge, own), source, { ...place, depth: place.depth + 0.25 });
+  if (parts.length > 0) {
+    const { $ref: _ref, allOf: _allOf, anyOf: _anyOf, oneOf: _oneOf, ...own } = schema;
+    return valueFor(parts.reduce(merge, own), source, { ...place, depth: place.depth + 0.25 });
+  }
   if ("const" in schema) return schema.const;
   if (Array.isArray(schema.enum)) return choose(schema.enum, (value) => value === null, place);
-  const types = [schema.type ?? (schema.properties ? "object" : schema.items ? "array" : "string")].flat();
+  const type = schema.type ?? (schema.properties ? "object" : schema.items ? "array" : "string");
   // Gemini spells its types in capitals.
-  switch (String(choose(types, (type) => type === "null", place)).toLowerCase()) {
+  switch (String(Array.isArray(type) ? choose(type, (each) => each === "null", place) : type).toLowerCase()) {
     case "object":
       return objectFor(schema, source, place);
     case "array":
@@ -145,9 +148,14 @@ const FORMATS: Record<string, (hex: string, seed: number) => string> = {
 function stringFor(schema: Fields, { answer }: Source, { name, seed }: Place): string {
   const [minLength, maxLength] = [Number(schema.minLength ?? 0), Number(schema.maxLength ?? Infinity)];
   if (Object.hasOwn(FORMATS, String(schema.format))) return FORMATS[String(schema.format)]?.(hex32(seed), seed) ?? "";
-  const characters = [...`${answer} (${name})`];
-  // When there is little room, the end of the answer is kept: that is where its hash is.
-  const fitting = characters.length <= maxLength ? characters : [...answer].slice(-maxLength || answer.length);
-  const text = fitting.join("") + ".".repeat(Math.max(0, minLength - fitting.length));
+  const text = fitted(`${answer} (${name})`, answer, minLength, maxLength);
   return typeof schema.pattern === "string" ? textMatching(schema.pattern, text, seed, minLength) : text;
+}
+
+/** When there is little room, the end of the answer is kept: that is where its hash is. */
+function fitted(whole: string, answer: string, minLength: number, maxLength: number): string {
+  if (minLength === 0 && whole.length <= maxLength) return whole;
+  const characters = [...whole];
+  const fitting = characters.length <= maxLength ? characters : [...answer].slice(-maxLength || answer.length);
+  return fitting.join("") + ".".repeat(Math.max(0, minLength - fitting.length));
 }

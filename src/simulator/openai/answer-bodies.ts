@@ -1,4 +1,4 @@
-import { embeddingOf } from "../answers/embedding-for.ts";
+import { embeddingJson, embeddingOf } from "../answers/embedding-for.ts";
 import { outputOf } from "../answers/output.ts";
 import { HOUR_MS } from "../batches/batch.ts";
 import type { Outcome, Row, Task } from "../batches/row.ts";
@@ -42,10 +42,9 @@ export function bodyWriter(setting: Setting): BodyWriter {
 function embeddingBody(row: Row, model: string): string {
   const { dimensions, base64, laterHashes = [] } = row.task as Extract<Task, { kind: "embedding" }>;
   const data = [row.promptHash, ...laterHashes].map((textHash, index) => {
-    const vector = embeddingOf(textHash, dimensions);
     const embedding = base64
-      ? `"${Buffer.from(vector.buffer).toString("base64")}"`
-      : JSON.stringify(Array.from(vector));
+      ? `"${Buffer.from(embeddingOf(textHash, dimensions).buffer).toString("base64")}"`
+      : embeddingJson(textHash, dimensions);
     return `{"object": "embedding", "index": ${index}, "embedding": ${embedding}}`;
   });
   return `{"object": "list", "data": [${data.join(", ")}], "model": ${model}, "usage": {"prompt_tokens": ${row.inputTokens}, "total_tokens": ${row.inputTokens}}}`;

@@ -1,3 +1,4 @@
+import { createCipheriv } from "node:crypto";
 import { seededRandom } from "../random.ts";
 
 export type Colour = [red: number, green: number, blue: number];
@@ -76,7 +77,6 @@ function fromHsl(hue: number, saturation: number, lightness: number): Colour {
 
 /** Padding that looks like compressed data, so that nothing downstream gains from its being regular. */
 export function noise(bytes: number): Buffer {
-  const random = seededRandom(bytes);
-  const words = new Uint32Array(Math.ceil(bytes / 4)).map(() => random() * 2 ** 32);
-  return Buffer.from(words.buffer, 0, bytes);
+  const zeros = Buffer.alloc(16);
+  return createCipheriv("aes-128-ctr", zeros, zeros).update(Buffer.alloc(bytes));
 }
