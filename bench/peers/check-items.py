@@ -2,28 +2,31 @@
 import json
 import sys
 
+encode = json.JSONEncoder(separators=(",", ":"), ensure_ascii=False, check_circular=False).encode
+
 
 def size(value):
-    return len(json.dumps(value, separators=(",", ":"), ensure_ascii=False).encode())
+    return len(encode(value).encode())
 
 
 def faults(item):
     if not isinstance(item, dict):
         yield "not an object"
         return
-    if not any(key in item for key in ("instruction", "input", "previous_run_id", "attachments")):
+    item_size = size(item)
+    if item.keys().isdisjoint(("instruction", "input", "previous_run_id", "attachments")):
         yield "empty"
     if "input" in item:
         if not isinstance(item["input"], dict) or len(item["input"]) > 64:
             yield "input keys"
-        elif size(item["input"]) > 2_097_152:
+        elif item_size > 2_097_152 and size(item["input"]) > 2_097_152:
             yield "input size"
     if "output_schema" in item and "response_format" in item:
         yield "two schemas"
     cap = item.get("generation_spend_cap_usd")
     if cap is not None and not (isinstance(cap, (int, float)) and 0 < cap <= 500):
         yield "spend cap"
-    if size(item) > 4_194_304:
+    if item_size > 4_194_304:
         yield "item size"
 
 
