@@ -1,10 +1,29 @@
 // Builds the package into dist/, or into ROWMILL_DIST.
-import { copyFileSync } from "node:fs";
-import { resolve } from "node:path";
+import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { isAbsolute, relative, resolve, sep } from "node:path";
 import { build } from "tsdown";
 import { build as buildPage } from "vite";
 
 const outDir = process.env.ROWMILL_DIST ?? "dist";
+
+// A file takes up to a millisecond to load, however small, and these libraries are hundreds of files. None of them
+// touches the network: undici and hono stay outside, so that their security fixes reach users with no release of ours.
+const BUNDLED = [
+  ...["kysely", "commander", "chardet", "iconv-lite", "fastest-levenshtein", "image-meta", "tokenx"],
+  // The others must see the same copy of zod.
+  ...["zod", "@hono/zod-openapi", "@hono/zod-validator", "@asteasolutions/zod-to-openapi", "openapi3-ts"],
+];
+const LOADED_ON_DEMAND =
+  /\/(src\/(cli|server|simulator|init)|xlsx|report|postgres|workers|node_modules(?!\/(kysely|fastest-|image-meta|tokenx)))\/|\.d\.ts$/;
+
+/** Whether a module, and all that it imports, is ours or light enough for every command to load. */
+function isCommon(id, graph, seen = new Set()) {
+  if (seen.has(id) || id.startsWith("node:") || id.startsWith("\0")) return true;
+  seen.add(id);
+  if (!isAbsolute(id) || LOADED_ON_DEMAND.test(`/${relative(".", id).replaceAll(sep, "/")}`)) return false;
+  const { isEntry, importedIds } = graph.getModuleInfo(id);
+  return !isEntry && importedIds.every((next) => isCommon(next, graph, seen));
+}
 
 await build({
   config: false,
@@ -18,12 +37,29 @@ await build({
   target: "node20",
   fixedExtension: false,
   outDir,
-  // Its 250 modules take longer to load than all the rest of `status`, and as one file a fraction of that.
-  deps: { onlyBundle: ["kysely"] },
+  deps: {
+    alwaysBundle: (id, importer) => id === "zod" && !importer?.endsWith(".d.ts"),
+    onlyBundle: BUNDLED,
+  },
+  inputOptions: { checks: { ineffectiveDynamicImport: false } },
+  // Split by who imports it, as the rest is, our common code would be another hundred files.
+  outputOptions: {
+    comments: { jsdoc: false },
+    codeSplitting: { groups: [{ name: (id, graph) => (isCommon(id, graph) ? "common" : null) }] },
+  },
   dts: !process.argv.includes("--no-types"),
   logLevel: "warn",
 });
-for (const name of ["kysely", "preact"]) copyFileSync(`node_modules/${name}/LICENSE`, `${outDir}/LICENSE-${name}`);
+
+const licences = [...BUNDLED, "preact"].map((name) => {
+  const file = readdirSync(`node_modules/${name}`).find((each) => /^licen[cs]e/i.test(each));
+  const { license, author } = JSON.parse(readFileSync(`node_modules/${name}/package.json`, "utf8"));
+  const text = file
+    ? readFileSync(`node_modules/${name}/${file}`, "utf8")
+    : `${license}, by ${author ?? "its authors"}\n`;
+  return `# ${name}\n\n${text}`;
+});
+writeFileSync(`${outDir}/LICENSES`, licences.join("\n"));
 
 await buildPage({
   configFile: false,
