@@ -1,5 +1,5 @@
 import { wakeBatches } from "./batches.ts";
-import type { JobProgress, JobRecord, JobState } from "./job-record.ts";
+import type { JobProgress, JobRecord, JobSetup, JobState } from "./job-record.ts";
 import { AT_ONCE, type Change, type Sql } from "./ledger.ts";
 import type { JobRow } from "./tables.ts";
 
@@ -35,6 +35,16 @@ export async function startJob({ db, revision, nowMs }: Change, start: JobStart,
     .onConflict((job) =>
       job.column("name").doUpdateSet(isRetry ? { ...terms, cancelled: 0, retried: revision } : terms),
     )
+    .execute();
+}
+
+/** For a setup that asks for the same work as the one that `job` was started on. */
+export async function saveSetup({ db }: Change, job: JobRecord, setup: JobSetup): Promise<void> {
+  await db
+    .updateTable("jobs")
+    .set({ setup: JSON.stringify(setup) })
+    .where("name", "=", job.name)
+    .where("started", "=", job.started)
     .execute();
 }
 

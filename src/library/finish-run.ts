@@ -18,11 +18,11 @@ export async function finishRun(session: Session, options: RunOptions): Promise<
   const { db, blobs } = engine.ledger;
   const job = await drive(session, options);
   const rawCells = rememberedOf(job)?.rawCells ?? false;
-  const stamp = async (outputs: OutputRecord[] = []): Promise<string> => {
+  const stamp = (outputs: OutputRecord[] = []): string => {
     const paths = [...outputs.map(({ path }) => path), rememberedOf(job)?.mediaDir ?? ""];
-    return [rawCells, job.setup.terms.sample && options.out, ...(await Promise.all(paths.map(fileStamp)))].join();
+    return [rawCells, job.setup.terms.sample && options.out, ...paths.map(fileStamp)].join();
   };
-  if (job.state !== "finished" || job.progress.outputsStamp === (await stamp(job.progress.outputs)))
+  if (job.state !== "finished" || job.progress.outputsStamp === stamp(job.progress.outputs))
     return jobStatus(db, job, await hasWorkers(engine.ledger, job));
 
   options.onProgress?.({ phase: "writing" });
@@ -45,7 +45,7 @@ export async function finishRun(session: Session, options: RunOptions): Promise<
     throw error;
   });
   const failure = outputs ? outputs.find(({ error }) => error)?.error : { code: "disk_full", message: DISK_FULL };
-  const outputsStamp = failure ? undefined : await stamp(outputs);
+  const outputsStamp = failure ? undefined : stamp(outputs);
   await engine.change((change) => saveOutputs(change, job, { outputs, outputsStamp }, failure));
   return jobStatus(db, (await findJob(db, job.name)) as JobRecord, false);
 }

@@ -1,12 +1,13 @@
 import { relative, resolve } from "node:path";
 import type { Engine } from "../engine/engine.ts";
 import type { JobRecord, JobSetup } from "../ledger/job-record.ts";
+import { saveSetup } from "../ledger/jobs.ts";
 import type { Planned } from "../plan/make-plan.ts";
 import { imagesAreUnchanged } from "../plan/plan-store.ts";
 import { ProblemsFound, unplannedReport } from "./check-report.ts";
 import type { Located } from "./locate-job.ts";
 import type { RunOptions } from "./options.ts";
-import { descriptionStamp, planSignature } from "./plan-signature.ts";
+import { descriptionStamp, renewed, signed } from "./plan-signature.ts";
 import { budgetInForce, flagsInForce, isWholeDescription, type Remembered, rememberedOf } from "./remembered.ts";
 
 /** A plan that a job can be started on. */
@@ -35,20 +36,27 @@ export async function prepareRun(
   const description = await descriptionStamp(located, flags, skipInvalid);
 
   if (record && last) {
-    const { planId, planSignature: signature, amendments } = record.setup;
-    const isUnchanged = async (input: string): Promise<boolean> =>
-      signature === (await planSignature(description, resolve(folder, input))) && imagesAreUnchanged(blobs, planId);
-    if (isStored || (last.input !== undefined && !options.rows && !options.urls && (await isUnchanged(last.input)))) {
+    const { setup } = record;
+    const input = options.rows || options.urls ? undefined : last.input;
+    const signature = isStored
+      ? setup.planSignature
+      : input && (await renewed(setup.planSignature, description, resolve(folder, input)));
+    if (isStored || (signature && (await imagesAreUnchanged(blobs, setup.planId)))) {
+      const planSignature = signature ?? "";
+      if (planSignature !== setup.planSignature)
+        await engine.change((change) => saveSetup(change, record, { ...setup, planSignature }));
       const budgetMicroUsd = budgetInForce(options.budgetUsd, last.ownBudgetUsd, record);
-      return { planId, planSignature: signature, amendments, remembered: { ...last, rawCells }, budgetMicroUsd };
+      const { planId, amendments } = setup;
+      return { planId, planSignature, amendments, remembered: { ...last, rawCells }, budgetMicroUsd };
     }
   }
 
   const { job, problems } = await (await import("./describe-job.ts")).describeJob(located, flags);
   if (!job) throw new ProblemsFound(unplannedReport(problems));
   const input = options.rows ? undefined : job.input;
-  const signature = input === undefined ? "" : await planSignature(description, input);
-  const planned = await (await import("./plan-job.ts")).planJob(located, job, options, engine.now(), blobs);
+  const { planJob } = await import("./plan-job.ts");
+  const plan = (): Promise<Planned> => planJob(located, job, options, engine.now(), blobs);
+  const [planned, signature] = input === undefined ? [await plan(), ""] : await signed(description, input, plan);
   return {
     planId: planned.plan.id,
     planSignature: signature,

@@ -15,13 +15,20 @@ export interface LocalImage {
 const MAX_IMAGE_MEBIBYTES = 100;
 const MAX_REMEMBERED_PATHS = 10_000;
 
-/** Reads the images that cells name. A cell must not be able to send just any file of this machine to a provider. */
-export function localImageReader(baseDir: string, allowedDir: string): (path: string) => LocalImage {
+/**
+ * Reads the images that cells name. A cell must not be able to send just any file of this machine to a provider.
+ * `beforeReading` is given each path that is looked at, whatever is found there.
+ */
+export function localImageReader(
+  baseDir: string,
+  allowedDir: string,
+  beforeReading?: (path: string) => void,
+): (path: string) => LocalImage {
   const remembered = new Map<string, LocalImage | RowmillError>();
   return (typed) => {
     let found = remembered.get(typed);
     if (!found) {
-      found = read(typed, baseDir, resolve(baseDir, allowedDir));
+      found = read(typed, baseDir, resolve(baseDir, allowedDir), beforeReading);
       if (remembered.size >= MAX_REMEMBERED_PATHS) remembered.clear();
       remembered.set(typed, found);
     }
@@ -30,7 +37,12 @@ export function localImageReader(baseDir: string, allowedDir: string): (path: st
   };
 }
 
-function read(typed: string, baseDir: string, allowedDir: string): LocalImage | RowmillError {
+function read(
+  typed: string,
+  baseDir: string,
+  allowedDir: string,
+  beforeReading?: (path: string) => void,
+): LocalImage | RowmillError {
   const refusal = (code: string, fact: string): RowmillError => new RowmillError(code, `${excerpt(typed)} ${fact}`);
   const outside = (): RowmillError =>
     refusal("image_outside_folder", `is outside ${allowedDir}. Move it there, or set images_dir.`);
@@ -38,6 +50,7 @@ function read(typed: string, baseDir: string, allowedDir: string): LocalImage | 
   try {
     // Sheets that were filled in on Windows use backslashes.
     wanted = resolve(baseDir, typed.startsWith("file://") ? fileURLToPath(typed) : typed.replaceAll("\\", "/"));
+    beforeReading?.(wanted);
     const path = realpathSync.native(wanted);
     if (!isInside(realpathSync.native(allowedDir), path)) return outside();
     const stats = statSync(path);

@@ -9,6 +9,7 @@ import type { ResultLayout } from "../output/job-results.ts";
 import { columnIndexes } from "../output/row-key.ts";
 import type { Findings, Problem } from "../problems/problem.ts";
 import { RowmillError } from "../problems/rowmill-error.ts";
+import { fileStamp } from "./file-stamp.ts";
 import { type StepRequests, stepRequests } from "./step-requests.ts";
 
 /** All that planning a chunk depends on, besides its rows. */
@@ -33,6 +34,8 @@ export interface CompiledJob {
   warnings: Problem[];
   /** The local images read so far, by their real paths. The caller may clear it. */
   images: Map<string, MediaFile>;
+  /** The stamp of each path where an image was looked for, found or not. The caller may clear it. */
+  imageStamps: Map<string, string>;
 }
 
 export interface CompiledStep {
@@ -48,11 +51,20 @@ export interface CompiledStep {
 
 export function compileJob(setup: PlanSetup, columns: string[]): CompiledJob {
   const { job } = setup.layout;
-  const compiled: CompiledJob = { steps: [], keyColumns: [], problems: [], warnings: [], images: new Map() };
+  const compiled: CompiledJob = {
+    steps: [],
+    keyColumns: [],
+    problems: [],
+    warnings: [],
+    images: new Map(),
+    imageStamps: new Map(),
+  };
   const read =
     setup.folder === undefined
       ? undefined
-      : localImageReader(setup.folder, resolve(setup.folder, job.images_dir ?? "."));
+      : localImageReader(setup.folder, resolve(setup.folder, job.images_dir ?? "."), (path) =>
+          compiled.imageStamps.set(path, fileStamp(path)),
+        );
   const readImage = (path: string): MediaFile => {
     if (!read) throw new RowmillError("local_image_refused", "An image must be given by its URL here, not by a path.");
     const image = read(path);

@@ -35,6 +35,7 @@ export interface PlannedChunk {
   problems: Problem[];
   warnings: Problem[];
   images: [path: string, file: MediaFile][];
+  imageStamps: [path: string, stamp: string][];
   hasUrls: boolean;
   urls: RowUrl[];
   /** The keys of the chunk's ready-made requests. */
@@ -80,7 +81,7 @@ class ChunkPlanner {
   }
 
   plan({ firstIndex, rowCount, packed, room }: ChunkToPlan): PlannedChunk {
-    const { steps, keyColumns, images } = this.#job;
+    const { steps, keyColumns, images, imageStamps } = this.#job;
     const requests = new ChunkRequests(this.#setup, rowCount * steps.length, room, firstIndex === 0);
     const identities = new Identities();
     const findings = new RowFindings();
@@ -117,9 +118,10 @@ class ChunkPlanner {
     const { records, bodies, routes, schemas, hasUrls, urls } = requests;
     const planned = { records, bodies, routes, schemas, hasUrls, urls, identities: identities.words };
     const { problems, warnings } = findings;
-    const imagesRead = [...images];
+    const imagesRead = { images: [...images], imageStamps: [...imageStamps] };
     images.clear();
-    return { ...planned, problems, warnings, images: imagesRead, recordKeys: [...recordKeys] };
+    imageStamps.clear();
+    return { ...planned, ...imagesRead, problems, warnings, recordKeys: [...recordKeys] };
   }
 
   get #mayGrow(): boolean {

@@ -38,8 +38,7 @@ export async function loadPlan(
 
 export async function imagesAreUnchanged(blobs: Blobs, id: string): Promise<boolean> {
   const stamps: Record<string, string> = JSON.parse((await blobs.get(`${planPrefix(id)}images`)).toString());
-  for (const [path, stamp] of Object.entries(stamps)) if ((await fileStamp(path)) !== stamp) return false;
-  return true;
+  return Object.entries(stamps).every(([path, stamp]) => fileStamp(path) === stamp);
 }
 
 /** Removes a job's plans and amendments, other than those of `kept`. The caller holds its lock. Returns the bytes freed. */

@@ -11,7 +11,6 @@ import type { Lane } from "../providers/adapter.ts";
 import { adapterFor } from "../providers/adapter-for.ts";
 import { returnBuffer } from "../threads/buffer-pool.ts";
 import type { ChunkRoute } from "./chunk-requests.ts";
-import { fileStamp } from "./file-stamp.ts";
 import { inputImageKey } from "./image-marks.ts";
 import { PartWriter } from "./part-writer.ts";
 import { laneKey, type RequestSet, type Route, type StoredChunk } from "./plan.ts";
@@ -25,11 +24,12 @@ const MAX_ROUTES = 1000;
 
 /** Joins planned chunks into one table, storing their bodies and local images if it is given a place to. */
 export class RequestCollector {
-  /** The stamp of each local image, by path. */
+  /** By path, the stamp of each local image that a row names. */
   readonly imageStamps: Record<string, string> = {};
   readonly table = new RequestTable();
   readonly #routes = new Map<string, ChunkRoute & { index: number }>();
   readonly #schemas = new Map<string, number>([["{}", 0]]);
+  readonly #keptImages = new Set<string>();
   readonly #job: string;
   readonly #blobs: Blobs | undefined;
   readonly #parts: PartWriter | undefined;
@@ -61,6 +61,7 @@ export class RequestCollector {
       records[at + Field.offset] = (records[at + Field.offset] as number) + offset + rows.length;
     }
     this.table.append(records);
+    for (const [path, stamp] of chunk.imageStamps) this.#noteStamp(path, stamp);
     for (const [path, file] of chunk.images) await this.#keepImage(path, file);
     return { part, offset, length: rows.length };
   }
@@ -109,10 +110,15 @@ export class RequestCollector {
     return this.#schemas.get(schema) ?? 0;
   }
 
+  /** A file that two chunks saw differently gets a stamp that fits nothing, so the next run plans afresh. */
+  #noteStamp(path: string, stamp: string): void {
+    if (this.#blobs) this.imageStamps[path] = (this.imageStamps[path] ?? stamp) === stamp ? stamp : "";
+  }
+
   /** A request is sent from the ledger's own copy, so that what is sent is what was fingerprinted. */
   async #keepImage(path: string, file: MediaFile): Promise<void> {
-    if (!this.#blobs || Object.hasOwn(this.imageStamps, path)) return;
-    this.imageStamps[path] = await fileStamp(path);
+    if (!this.#blobs || this.#keptImages.has(file.name)) return;
+    this.#keptImages.add(file.name);
     const bytes = await readFile(path);
     if (describeMedia(bytes)?.name !== file.name) {
       throw new RowmillError("input_changed", `${path} changed while it was being read. Run the command again.`);
