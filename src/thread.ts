@@ -1,17 +1,27 @@
-import { parentPort } from "node:worker_threads";
-import { readAnswersTask } from "./engine/read-answers.ts";
-import { planChunkTask } from "./plan/plan-chunk.ts";
+import { type MessagePort, parentPort } from "node:worker_threads";
 import { buffersOf } from "./threads/buffer-pool.ts";
 import type { ChunkTask } from "./threads/map-chunks.ts";
 import type { ThreadCall, ThreadReply } from "./threads/second-thread.ts";
 
-const TASKS: ChunkTask<never, never, unknown>[] = [planChunkTask, readAnswersTask];
+/** Each is loaded when it is first asked for. */
+const TASKS: Record<string, () => Promise<ChunkTask<never, never, unknown>>> = {
+  plan: async () => (await import("./plan/plan-chunk.ts")).planChunkTask,
+  answers: async () => (await import("./engine/read-answers.ts")).readAnswersTask,
+};
+
+const port = parentPort as MessagePort;
 const sessions = new Map<number, ((input: never) => unknown) | undefined>();
 
-parentPort?.on("message", (call: ThreadCall) => {
+port.on("message", async (call: ThreadCall) => {
   if (call.kind === "end") sessions.delete(call.session);
-  else if (call.kind === "run") parentPort?.postMessage(run(call.session, call.input), buffersOf(call.input));
-  else sessions.set(call.session, TASKS.find(({ name }) => name === call.task)?.start(call.setup as never));
+  else if (call.kind === "run") port.postMessage(run(call.session, call.input), buffersOf(call.input));
+  else {
+    sessions.set(call.session, undefined);
+    const task = await TASKS[call.task]?.();
+    if (!sessions.has(call.session)) return;
+    sessions.set(call.session, task?.start(call.setup as never));
+    port.postMessage({ ready: call.session } satisfies ThreadReply);
+  }
 });
 
 function run(session: number, input: object): ThreadReply {

@@ -5,8 +5,11 @@
 export interface Blobs {
   /** Starts a blob that is too large to hold in memory. Nothing is visible under `key` until `finish`. */
   create(key: string): Promise<BlobWriter>;
-  /** Stores a blob. Storing the same key again is harmless. Concurrent calls share their folder syncs. */
-  put(key: string, bytes: Uint8Array): Promise<void>;
+  /**
+   * Stores a blob. Storing the same key again is harmless. Concurrent calls share their folder syncs.
+   * `onCopied` is called if `bytes` may be overwritten before the blob is durable.
+   */
+  put(key: string, bytes: Uint8Array, onCopied?: () => void): Promise<void>;
   get(key: string): Promise<Buffer>;
   /** A local file to read the blob from. Open it at once: a copy of a remote blob is evicted in time. */
   path(key: string): Promise<string>;

@@ -31,8 +31,12 @@ export class FolderBlobs implements Blobs {
     });
   }
 
-  async put(key: string, bytes: Uint8Array): Promise<void> {
-    await writeBlob(await this.create(key), [bytes]);
+  async put(key: string, bytes: Uint8Array, onCopied?: () => void): Promise<void> {
+    function* content(): Generator<Uint8Array> {
+      yield bytes;
+      onCopied?.();
+    }
+    await writeBlob(await this.create(key), content());
   }
 
   async get(key: string): Promise<Buffer> {

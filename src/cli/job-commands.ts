@@ -11,6 +11,7 @@ import { costOf, reportLines } from "./show-report.ts";
 import { headline, outputLines, statusLines } from "./show-status.ts";
 import { stopSignal } from "./stop-signal.ts";
 import { ask, inert, painter, printJson, printLines } from "./terminal.ts";
+import { tuneV8 } from "./tune-v8.ts";
 
 type Given = Record<string, unknown>;
 
@@ -131,8 +132,7 @@ export async function driven<T extends JobStatus>(
   given: Given,
   verb: (options: RunOptions) => Promise<T>,
 ): Promise<T> {
-  // undici's HTTP parser is WebAssembly that hardly runs, and optimising it would take a third of a second of CPU.
-  (await import("node:v8")).setFlagsFromString("--no-wasm-dynamic-tiering --no-wasm-tier-up");
+  tuneV8();
   const display = new ProgressDisplay();
   const signal = stopSignal(() => display.print(["Stopping. Press Ctrl-C again to stop at once; that is safe too."]));
   const confirm = ask && ((report: CheckReport) => (ask as NonNullable<typeof ask>)(question(report)));

@@ -18,8 +18,9 @@ import { MediaSaver, type Saved } from "./save-media.ts";
 import { oneSentence, SlotVerdicts } from "./slot-verdicts.ts";
 
 const DONE: Verdict = { outcome: "done", code: "", message: "" };
-const FILES_AT_ONCE = 8;
-const CHUNKS_STORED_AT_ONCE = 4;
+/** Most of these only wait for the disk, and hold no memory. */
+const FILES_AT_ONCE = 32;
+const CHUNKS_STORED_AT_ONCE = 3;
 /** Of two lines for one request, the one that says more stands. */
 const WEIGHT: Partial<Record<Verdict["outcome"], number>> = { done: 3, failed: 2, again: 1 };
 
@@ -83,21 +84,20 @@ export class Harvest {
       for await (const [chunk, read] of mapChunks(readAnswersTask, setup, chunks)) {
         if (read.isCut) this.failure ??= new Error("The results end in the middle of a line.");
         this.#bytes += chunk.lines.length;
+        returnBuffer(chunk.lines);
         this.strays += read.strays;
         const saved = await media.saveAll(read.particulars);
-        const writes: Promise<void>[] = [];
+        const copies: Promise<void>[] = [];
         for (const { file, bytes } of read.media) {
-          await saving.add(() => {
-            const write = blobs.put(mediaKey(file.name), bytes);
-            writes.push(write);
-            return write;
-          });
+          let onCopied = (): void => {};
+          copies.push(new Promise((resolve) => (onCopied = resolve)));
+          await saving.add(() => blobs.put(mediaKey(file.name), bytes, onCopied).finally(onCopied));
         }
         await storing.add(async () => {
           this.#take(read, saved);
-          await Promise.all([this.#file.writeLines(read.lines), ...writes]);
-          returnBuffer(chunk.lines);
+          await Promise.all([this.#file.writeLines(read.lines), ...copies]);
           returnBuffer(chunk.room);
+          returnBuffer(chunk.lineRoom);
         });
       }
     } finally {

@@ -1,14 +1,19 @@
 import { borrowBuffer, returnBuffer } from "../threads/buffer-pool.ts";
 
 const CHUNK_BYTES = 512 * 1024;
+/** What a socket gives at once, and so by how much a chunk may run over. */
+const PIECE_BYTES = 64 * 1024;
 /** Ten of the largest images that any provider returns would fit. */
 const MAX_LINE_BYTES = 400 * 1024 * 1024;
 const NEWLINE = 0x0a;
 
-/** Whole lines, and room for what is made of them. Both are borrowed buffers, which the taker returns. */
+/** Whole lines, and room for what is made of them. All are borrowed buffers, which the taker returns. */
 export interface LineChunk {
   lines: Uint8Array;
+  /** For their media and values. */
   room: Uint8Array;
+  /** For the lines as they are stored. */
+  lineRoom: Uint8Array;
 }
 
 export type Files = AsyncIterable<AsyncIterable<Buffer>> | Buffer[][];
@@ -18,7 +23,7 @@ export type Files = AsyncIterable<AsyncIterable<Buffer>> | Buffer[][];
  * newline. A file that fails gives what came of it, and the next is still read.
  */
 export async function* lineChunks(files: Files, onFailure: (error: unknown) => void): AsyncGenerator<LineChunk> {
-  let buffer = borrowBuffer(CHUNK_BYTES);
+  let buffer = borrowBuffer(CHUNK_BYTES + PIECE_BYTES);
   let filled = 0;
 
   function append(piece: Buffer): void {
@@ -34,8 +39,12 @@ export async function* lineChunks(files: Files, onFailure: (error: unknown) => v
   }
 
   function take(): LineChunk {
-    const chunk = { lines: buffer.subarray(0, filled), room: borrowBuffer(filled) };
-    buffer = borrowBuffer(filled);
+    const chunk = {
+      lines: buffer.subarray(0, filled),
+      room: borrowBuffer(filled),
+      lineRoom: borrowBuffer(Math.min(filled, CHUNK_BYTES + PIECE_BYTES)),
+    };
+    buffer = borrowBuffer(filled + PIECE_BYTES);
     filled = 0;
     return chunk;
   }

@@ -10,6 +10,7 @@ import { adapterFor } from "../providers/adapter-for.ts";
 import type { Answer } from "../providers/answer.ts";
 import { slotOf } from "../providers/request-id.ts";
 import { encodeValue } from "../results/answer-value.ts";
+import { ShortLineWriter } from "../results/short-lines.ts";
 import { asBuffer } from "../threads/buffer-pool.ts";
 import { ByteSpool } from "../threads/byte-spool.ts";
 import type { ChunkTask } from "../threads/map-chunks.ts";
@@ -44,7 +45,7 @@ export type Particular = Pick<Answer, "outcome" | "code" | "message" | "text" | 
 
 /** Its bytes may be in the chunk's own buffers. */
 export interface ReadAnswers {
-  /** The chunk's lines, less their media. */
+  /** The chunk's lines as they are stored: less their media, and short where they can be. */
   lines: Uint8Array;
   media: CutMedia[];
   /** `LINE_NUMBERS` for each line that names a request of the batch. */
@@ -72,7 +73,7 @@ export const readAnswersTask: ChunkTask<AnswersSetup, LineChunk, ReadAnswers> = 
   name: "answers",
   start: (setup) => {
     const reader = new AnswerReader(setup);
-    return ({ lines, room }) => reader.read(asBuffer(lines), new ByteSpool(room));
+    return (chunk) => reader.read(chunk);
   },
   // Decoding and hashing an image is. Short lines cost more to hand over, and to compile the code for twice, than is saved.
   isHeavy: ({ lines }) => !asBuffer(lines).subarray(0, LONG_LINE_BYTES).includes(NEWLINE),
@@ -87,12 +88,12 @@ class AnswerReader {
     this.#setup = setup;
   }
 
-  read(chunk: Buffer, spool: ByteSpool): ReadAnswers {
+  read(chunk: LineChunk): ReadAnswers {
     const { lane, token, price, positions } = this.#setup;
     const adapter = adapterFor(lane.provider);
-    const { lines, media } = this.#expectsMedia
-      ? cutMedia(chunk, adapter.mediaKeys, spool)
-      : { lines: chunk, media: [] };
+    const [spool, stored] = [new ByteSpool(chunk.room), new ByteSpool(chunk.lineRoom)];
+    const shortLines = new ShortLineWriter(stored);
+    const { lines, media } = cutMedia(asBuffer(chunk.lines), this.#expectsMedia ? adapter.mediaKeys : [], spool);
     const files = new Map(media.map(({ file }) => [MEDIA_REFERENCE + file.name, file]));
     const valuesStart = spool.length;
     const numbers: number[] = [];
@@ -102,27 +103,32 @@ class AnswerReader {
     for (let start = 0, end = 0; start < lines.length; start = end + 1) {
       end = lines.indexOf(NEWLINE, start);
       if (end < 0) end = lines.length;
-      if (!this.#expectsMedia && end - start > LONG_LINE_BYTES) return this.#readForMedia(chunk, spool);
+      if (!this.#expectsMedia && end - start > LONG_LINE_BYTES) return this.#readForMedia(chunk);
       const text = lines.toString("utf8", start, end);
-      const line = parseLine(adapter.beforeParsing?.(text, lane) ?? text);
+      const json = adapter.beforeParsing?.(text, lane) ?? text;
+      const line = parseLine(json);
       const answer = line === undefined ? undefined : adapter.interpret(line, lane);
       const slot = answer && slotOf(answer.id, token, positions.length / 2);
       if (!answer || slot === undefined) {
         if (text.trim() === "") continue;
         strays++;
+        stored.append(lines.subarray(start, end + 1));
         isCut = line === undefined && end === lines.length;
         continue;
       }
-      if (!this.#expectsMedia && answer.media?.some((item) => "data" in item)) return this.#readForMedia(chunk, spool);
+      if (!this.#expectsMedia && answer.media?.some((item) => "data" in item)) return this.#readForMedia(chunk);
       const particular = judge(answer, this.#checkerAt(slot), files);
       if (particular) particulars.set(numbers.length / LINE_NUMBERS, particular);
       const valueLength = particular ? 0 : spool.write(encodeValue({ text: answer.text }));
       const { usage } = answer;
       const cost = answer.costMicroUsd ?? (usage ? (price ? usageCostMicroUsd(price, usage) : Number.NaN) : -1);
-      numbers.push(slot, start, end - start, valueLength, cost, usage?.inputTokens ?? 0, usage?.outputTokens ?? 0);
+      // The key is yet to be taken out of an error's line, so only a plain answer is made short.
+      const fit = particular || json !== text ? undefined : parser.fit;
+      const at = fit ? shortLines.write(fit.fixed, fit.own) : stored.append(lines.subarray(start, end));
+      numbers.push(slot, at, stored.length - at, valueLength, cost, usage?.inputTokens ?? 0, usage?.outputTokens ?? 0);
     }
     return {
-      lines,
+      lines: stored.since(),
       media,
       numbers: new Float64Array(numbers),
       values: spool.since(valuesStart),
@@ -132,10 +138,9 @@ class AnswerReader {
     };
   }
 
-  #readForMedia(chunk: Buffer, spool: ByteSpool): ReadAnswers {
+  #readForMedia(chunk: LineChunk): ReadAnswers {
     this.#expectsMedia = true;
-    spool.length = 0;
-    return this.read(chunk, spool);
+    return this.read(chunk);
   }
 
   #checkerAt(slot: number): Checker | undefined {

@@ -17,6 +17,8 @@ interface Shape {
   /** The source of each leaf, or nothing for one that has been seen to vary. */
   leaves: (string | undefined)[];
   pattern: RegExp;
+  /** The text before, between and after the captures of `pattern`. */
+  fixed: string[];
   value: unknown;
   /** Where each capture of `pattern` goes in `value`. */
   places: { holder: Holder; key: string; isNumber: boolean }[];
@@ -29,20 +31,25 @@ interface Shape {
  * What `parse` returns is overwritten by the next call.
  */
 export class RepeatParser {
+  /** If the last text fitted a shape: the pieces that all such texts share, and its own pieces, which go between them. */
+  fit: { fixed: readonly string[]; own: string[] } | undefined;
   #shapes: Shape[] = [];
   #credit = 0;
 
   parse(text: string): unknown {
+    this.fit = undefined;
     if (text.length > MAX_CHARACTERS) return JSON.parse(text);
     this.#credit = Math.min(this.#credit + 1, 20 * TEXTS_PER_LESSON);
-    for (const { pattern, places, value } of this.#shapes) {
+    for (const { pattern, fixed, places, value } of this.#shapes) {
       const match = pattern.exec(text);
       if (!match) continue;
-      let capture = 1;
+      const own: string[] = [];
       for (const { holder, key, isNumber } of places) {
-        const source = match[capture++] as string;
+        const source = match[own.length + 1] as string;
+        own.push(source);
         holder[key] = isNumber ? Number(source) : source.includes("\\") ? JSON.parse(`"${source}"`) : source;
       }
+      this.fit = { fixed, own };
       return value;
     }
     const value: unknown = JSON.parse(text);
@@ -83,7 +90,8 @@ export class RepeatParser {
       found[leaf] = { holder: this, key, isNumber: isNumber(leaf) };
       return JSON.parse(sources[leaf] as string);
     });
-    const shape = { frame, leaves, pattern, value, places: found.filter((_, index) => !leaves[index]) };
+    const fixed = joined((index) => leaves[index] ?? (isNumber(index) ? "\0" : '"\0"')).split("\0");
+    const shape = { frame, leaves, pattern, fixed, value, places: found.filter((_, index) => !leaves[index]) };
     this.#shapes = (
       known ? this.#shapes.map((other) => (other === known ? shape : other)) : [...this.#shapes, shape]
     ).slice(-MAX_SHAPES);

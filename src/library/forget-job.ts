@@ -12,8 +12,7 @@ import { removeServed, servedPrefix } from "../ledger/served-jobs.ts";
 import { feedsPrefix } from "../output/feed/feed-history.ts";
 import { inputImageKey } from "../plan/image-marks.ts";
 import { RowmillError } from "../problems/rowmill-error.ts";
-import { answersKey, locateAnswers, readAnswers, StoredAnswer } from "../results/answer-file.ts";
-import { decodeValue } from "../results/answer-value.ts";
+import { answersKey, locateAnswers, readValues, StoredAnswer } from "../results/answer-file.ts";
 import type { CleanOptions } from "./clean.ts";
 import { jobStatus } from "./job-status.ts";
 
@@ -78,8 +77,8 @@ async function eachMediaName(
     for (const { answers, requests } of stored) {
       const all = Array.from({ length: requests }, (_, slot) => new StoredAnswer(slot));
       await locateAnswers(ranges, answers, all);
-      await readAnswers(ranges, answers, all, "value", (_answer, bytes, start, end) => {
-        for (const { name } of decodeValue(bytes, start, end).media ?? []) visit(name);
+      await readValues(ranges, answers, all, (_answer, { media = [] }) => {
+        for (const { name } of media) visit(name);
       });
     }
   } finally {

@@ -12,7 +12,9 @@ export class BodyWriter {
   #value: Json | undefined = null;
   readonly #children: BodyWriter[] = [];
   #keys: string[] = [];
-  #labels: string[] = [];
+  /** What comes before each value: a brace or a comma, and its key. */
+  #leads: string[] = [];
+  #sortedLeads: string[] = [];
   /** Indexes into `#keys`. */
   #sorted: number[] = [];
 
@@ -57,18 +59,21 @@ export class BodyWriter {
     if (!sameKeys || count !== this.#keys.length) {
       const keys = Object.keys(object).filter((key) => object[key] !== undefined);
       this.#keys = keys;
-      this.#labels = keys.map((key) => `${quoteJson(key)}:`);
       this.#sorted = keys.map((_, index) => index).sort((a, b) => ((keys[a] as string) < (keys[b] as string) ? -1 : 1));
+      this.#leads = keys.map(leadOf);
+      this.#sortedLeads = this.#sorted.map((index) => keys[index] as string).map(leadOf);
     }
-    let wire = "{";
-    let canonical = "{";
+    let wire = count === 0 ? "{" : "";
+    let canonical = wire;
     for (let index = 0; index < count; index++) {
-      const sorted = this.#sorted[index] as number;
-      const comma = index === 0 ? "" : ",";
-      wire += comma + this.#labels[index] + (this.#children[index] as BodyWriter).wire;
-      canonical += comma + this.#labels[sorted] + (this.#children[sorted] as BodyWriter).canonical;
+      wire += this.#leads[index] + (this.#children[index] as BodyWriter).wire;
+      canonical += this.#sortedLeads[index] + (this.#children[this.#sorted[index] as number] as BodyWriter).canonical;
     }
     this.wire = `${wire}}`;
     this.canonical = `${canonical}}`;
   }
+}
+
+function leadOf(key: string, index: number): string {
+  return `${index === 0 ? "{" : ","}${quoteJson(key)}:`;
 }

@@ -3,10 +3,12 @@ import type { Blobs, BlobWriter } from "../blobs/blobs.ts";
 import { bytesOf } from "../plan/digests.ts";
 import { borrowBuffer, returnBuffer } from "../threads/buffer-pool.ts";
 import { ByteSpool } from "../threads/byte-spool.ts";
+import { type AnswerValue, decodeValue } from "./answer-value.ts";
+import { ShortLineReader } from "./short-lines.ts";
 
 /**
- * The answers of one batch are one blob, and a stored format: the raw lines as they arrived, runs
- * of compact values in slot order, and an index. The index is the blob's tail, and has four
+ * The answers of one batch are one blob, and a stored format: the raw lines (see `short-lines.ts`),
+ * runs of compact values in slot order, and an index. The index is the blob's tail, and has four
  * 64-bit floats a slot: the offset and length of its value, then of its raw line.
  */
 const INDEX_NUMBERS = 4;
@@ -57,22 +59,35 @@ export function locateAnswers(ranges: BlobRanges, answers: string, wanted: Store
   );
 }
 
-/** Reads one part of answers that have been located. The bytes that `take` is given are overwritten once it returns. */
-export function readAnswers<Answer extends StoredAnswer>(
+/** Reads the values of answers that have been located. */
+export function readValues<Answer extends StoredAnswer>(
   ranges: BlobRanges,
   answers: string,
   wanted: Answer[],
-  part: "value" | "raw",
-  take: (answer: Answer, bytes: Buffer, start: number, end: number) => void,
+  take: (answer: Answer, value: AnswerValue) => void,
 ): Promise<void> {
-  const at = (range: number): Answer => wanted[range] as Answer;
   return ranges.readEach(
     answersKey(answers),
     wanted.length,
-    (range) => (part === "raw" ? at(range).rawOffset : at(range).valueOffset),
-    (range) => (part === "raw" ? at(range).rawLength : at(range).valueLength),
-    (range, bytes, start, end) => take(at(range), bytes, start, end),
+    (range) => (wanted[range] as Answer).valueOffset,
+    (range) => (wanted[range] as Answer).valueLength,
+    (range, bytes, start, end) => take(wanted[range] as Answer, decodeValue(bytes, start, end)),
   );
+}
+
+/** The raw line of each of the located answers, or "" for one that has none. */
+export async function readLines(ranges: BlobRanges, answers: string, wanted: StoredAnswer[]): Promise<string[]> {
+  const lines: string[] = [];
+  await ranges.readEach(
+    answersKey(answers),
+    wanted.length,
+    (range) => (wanted[range] as StoredAnswer).rawOffset,
+    (range) => (wanted[range] as StoredAnswer).rawLength,
+    (_range, bytes, start, end) => lines.push(bytes.toString("utf8", start, end)),
+  );
+  const reader = new ShortLineReader(ranges, answersKey(answers));
+  for (const [at, { rawOffset }] of wanted.entries()) lines[at] = await reader.whole(lines[at] as string, rawOffset);
+  return lines;
 }
 
 export class AnswerFileWriter {
@@ -102,8 +117,7 @@ export class AnswerFileWriter {
 
   /** Takes a copy of one or more values, and returns where they start, for `set`. */
   addValues(values: Uint8Array): number {
-    this.#waiting.append(values);
-    return this.#waiting.length - values.length;
+    return this.#waiting.append(values);
   }
 
   /** `rawStart` counts from the start of the lines that `writeLines` is given next. */

@@ -4,14 +4,14 @@ import type { ResultRow, RowStatus, StepResult } from "../output/job-results.ts"
 import { type RequestStates, State } from "../plan/request-states.ts";
 import { Field } from "../plan/request-table.ts";
 import { cellsOf, type StoredRows, storedRows } from "../plan/stored-rows.ts";
-import { locateAnswers, readAnswers, StoredAnswer } from "./answer-file.ts";
-import { type AnswerValue, decodeValue } from "./answer-value.ts";
+import { locateAnswers, readLines, readValues, StoredAnswer } from "./answer-file.ts";
+import type { AnswerValue } from "./answer-value.ts";
 import { withMediaInline } from "./result-line.ts";
 
 const STATUSES: RowStatus[] = ["pending", "pending", "done", "failed", "skipped", "invalid"];
 const NO_MEDIA: readonly never[] = [];
-/** Rows go out in pieces of about this many bytes of answers, however large each answer is. */
-const PIECE_BYTES = 1_000_000;
+/** Rows go out in pieces of about this many bytes of answers, however large each answer is. V8 maps fresh pages for a much longer text. */
+const PIECE_BYTES = 64_000;
 /** Rows that are still alive at a young collection are moved to the old generation, and stay there long after their use. */
 const PIECE_ROWS = 128;
 
@@ -126,8 +126,7 @@ class ResultReader {
     const { resultLines } = this.#states.plan.layout;
     const values = new Map<StepResult, AnswerValue>();
     for (const [answers, list] of wanted) {
-      await readAnswers(this.ranges, answers, list, "value", ({ result }, bytes, start, end) => {
-        const value = decodeValue(bytes, start, end);
+      await readValues(this.ranges, answers, list, ({ result }, value) => {
         result.runId = value.runId ?? "";
         if (resultLines && (value.media || value.hidesLine)) values.set(result, value);
         if (result.status === "failed") result.error = value.error ?? result.error;
@@ -137,9 +136,9 @@ class ResultReader {
         }
       });
       if (!resultLines) continue;
-      await readAnswers(this.ranges, answers, list, "raw", ({ result }, bytes, start, end) => {
-        if (end > start && !values.get(result)?.hidesLine) result.line = bytes.toString("utf8", start, end);
-      });
+      const lines = await readLines(this.ranges, answers, list);
+      for (const [at, { result }] of list.entries())
+        if (lines[at] && !values.get(result)?.hidesLine) result.line = lines[at];
     }
     if (values.size === 0) return yield piece;
     // With its media inline a line is megabytes long, so each goes out alone and is then let go.

@@ -1,6 +1,7 @@
-const MIN_BYTES = 1024 * 1024;
-const MAX_KEPT_BYTES = 64 * 1024 * 1024;
+const MIN_BYTES = 256 * 1024;
+const MAX_KEPT_BYTES = 32 * 1024 * 1024;
 
+/** The one returned longest ago is first. */
 const free: ArrayBufferLike[] = [];
 let keptBytes = 0;
 
@@ -9,20 +10,23 @@ let keptBytes = 0;
  * them would each be faulted in, and would pile up until the collector next ran.
  */
 export function borrowBuffer(bytes: number): Buffer {
-  const index = free.findLastIndex(({ byteLength }) => byteLength >= bytes);
-  // A buffer that has proved too small makes way for the larger one.
-  const [found] = free.splice(Math.max(index, 0), 1);
-  keptBytes -= found?.byteLength ?? 0;
-  return found && index >= 0
-    ? Buffer.from(found)
-    : Buffer.allocUnsafeSlow(Math.ceil(Math.max(MIN_BYTES, bytes * 1.25)));
+  const fresh = Math.ceil(Math.max(MIN_BYTES, bytes * 1.125));
+  // A buffer counts in full towards the next collection each time that it crosses threads, so a far larger one is no fit.
+  const index = free.findLastIndex(({ byteLength }) => byteLength >= bytes && byteLength <= 2 * fresh);
+  return index < 0 ? Buffer.allocUnsafeSlow(fresh) : Buffer.from(takeOut(index));
 }
 
 /** Takes any part of a borrowed buffer, once, when nothing reads any part of it any more. One that is never returned is collected. */
 export function returnBuffer({ buffer }: Uint8Array): void {
-  if (keptBytes + buffer.byteLength > MAX_KEPT_BYTES) return;
   keptBytes += buffer.byteLength;
   free.push(buffer);
+  while (keptBytes > MAX_KEPT_BYTES) takeOut(0);
+}
+
+function takeOut(index: number): ArrayBufferLike {
+  const [buffer] = free.splice(index, 1) as [ArrayBufferLike];
+  keptBytes -= buffer.byteLength;
+  return buffer;
 }
 
 /** A `Buffer` crosses threads as a plain `Uint8Array`. */

@@ -11,16 +11,19 @@ export class ByteSpool {
 
   /** Returns how many bytes the text took. */
   write(text: string, encoding: "utf8" | "base64" = "utf8"): number {
-    this.#makeRoom(encoding === "utf8" ? text.length * 3 : text.length);
+    // Measuring takes a pass over the text, so it is done only when the text may not fit.
+    if (this.length + text.length * 3 > this.#buffer.length) this.#makeRoom(Buffer.byteLength(text, encoding));
     const bytes = this.#buffer.write(text, this.length, encoding);
     this.length += bytes;
     return bytes;
   }
 
-  append(bytes: Uint8Array): void {
+  /** Returns where the bytes start. */
+  append(bytes: Uint8Array): number {
     this.#makeRoom(bytes.length);
     this.#buffer.set(bytes, this.length);
     this.length += bytes.length;
+    return this.length - bytes.length;
   }
 
   /** What has been written since the length was `start`. It stays as it is until the length is set back. */

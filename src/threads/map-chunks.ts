@@ -14,7 +14,6 @@ export interface ChunkTask<Setup, Input extends object, Output> {
 
 /** A thread takes longer to start than a small job takes in all. */
 const CHUNKS_BEFORE_SHARING = 6;
-const THREAD_BACKLOG = 3;
 const CHUNKS_AHEAD = 6;
 
 let sessions = 0;
@@ -37,7 +36,7 @@ export async function* mapChunks<Setup, Input extends object, Output>(
         thread = SecondThread.shared();
         thread?.start(session, task.name, setup);
       }
-      if (isHeavy && thread && thread.backlog < THREAD_BACKLOG) {
+      if (isHeavy && thread?.hasRoomFor(session)) {
         const entry = { pair: thread.run(session, input) as Promise<[Input, Output]>, ready: false };
         const markReady = (): boolean => (entry.ready = true);
         entry.pair.then(markReady, markReady);

@@ -8,20 +8,23 @@ export type ThreadCall =
   | { kind: "run"; session: number; input: object }
   | { kind: "end"; session: number };
 
-/** Replies come in the order of the `run` calls. The input comes back with its output. */
-export type ThreadReply = { pair: [input: object, output: unknown] } | { error: unknown };
+/** These come in the order of the `run` calls. The input comes back with its output. */
+type RunReply = { pair: [input: object, output: unknown] } | { error: unknown };
+export type ThreadReply = RunReply | { ready: number };
 
 /** Beside this file in a build. Run from its source, rowmill keeps to one thread. */
 const ENTRY = new URL("./thread.js", import.meta.url);
 /** The thread holds some 60 MB, so it ends soon after its last session. */
 const IDLE_MS = 300;
+const BACKLOG = 3;
 
 /** The one worker that a process shares its pure work with. It never keeps the process alive while idle. */
 export class SecondThread {
   static #shared: SecondThread | undefined;
   readonly #worker: Worker;
-  readonly #waiting: ((reply: ThreadReply) => void)[] = [];
-  #sessions = 0;
+  readonly #waiting: ((reply: RunReply) => void)[] = [];
+  /** Whether each open session is ready for chunks. */
+  readonly #sessions = new Map<number, boolean>();
   #idle: NodeJS.Timeout | undefined;
 
   static get isUp(): boolean {
@@ -37,7 +40,8 @@ export class SecondThread {
   private constructor() {
     this.#worker = new Worker(ENTRY, { execArgv: [], resourceLimits: { maxYoungGenerationSizeMb: 24 } });
     this.#worker.on("message", (reply: ThreadReply) => {
-      this.#waiting.shift()?.(reply);
+      if (!("ready" in reply)) this.#waiting.shift()?.(reply);
+      else if (this.#sessions.has(reply.ready)) this.#sessions.set(reply.ready, true);
       if (this.#waiting.length === 0) this.#worker.unref();
     });
     this.#worker.on("error", (error) => {
@@ -47,13 +51,13 @@ export class SecondThread {
     this.#worker.unref();
   }
 
-  /** Chunks that it has been given and has not answered. One that has failed takes no more. */
-  get backlog(): number {
-    return SecondThread.#shared === this ? this.#waiting.length : Infinity;
+  /** One that is still starting would hold up the chunks behind this one, and one that has failed takes no more. */
+  hasRoomFor(session: number): boolean {
+    return SecondThread.#shared === this && this.#sessions.get(session) === true && this.#waiting.length < BACKLOG;
   }
 
   start(session: number, task: string, setup: unknown): void {
-    this.#sessions++;
+    this.#sessions.set(session, false);
     clearTimeout(this.#idle);
     this.#worker.postMessage({ kind: "start", session, task, setup } satisfies ThreadCall);
   }
@@ -68,7 +72,8 @@ export class SecondThread {
 
   end(session: number): void {
     this.#worker.postMessage({ kind: "end", session } satisfies ThreadCall);
-    if (--this.#sessions === 0) this.#idle = setTimeout(() => this.#retire(), IDLE_MS).unref();
+    this.#sessions.delete(session);
+    if (this.#sessions.size === 0) this.#idle = setTimeout(() => this.#retire(), IDLE_MS).unref();
   }
 
   #retire(): void {

@@ -24,14 +24,18 @@ test("reads what JSON.parse reads and refuses what it refuses, once it has learn
     Array.from({ length: 1000 }, (_, n) => parser.parse(text(`"${n}"`, `${n}`, `"x${n}"`))).slice(-10),
   );
   expect(learnt.size).toBe(1);
+  const fitted: [joined: string, line: string][] = [];
   fc.assert(
     fc.property(leaf, leaf, leaf, (a, b, c) => {
       for (const line of [text(a, "1", '"x"'), text('"a"', b, '"x"'), text(a, b, c)]) {
         expect(outcome(() => parser.parse(line))).toEqual(outcome(() => JSON.parse(line)));
+        if (parser.fit) fitted.push([String.raw({ raw: parser.fit.fixed }, ...parser.fit.own), line]);
       }
     }),
     { seed: 1, numRuns: 1500 },
   );
+  expect(fitted.length).toBeGreaterThan(500);
+  expect(fitted.filter(([joined, line]) => joined !== line)).toEqual([]);
 });
 
 test("quotes any text as JSON.stringify does, but well formed and safe on one line", () => {

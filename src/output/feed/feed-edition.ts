@@ -18,7 +18,8 @@ export interface Product {
 }
 
 const ORIGINS: Entry["origin"][] = ["input", "own", "made"];
-const READ_BYTES = 1024 * 1024;
+/** More products than this would outlive a young collection, and pile up in the old generation. */
+const READ_BYTES = 64 * 1024;
 const AMBIGUOUS = -1;
 
 export function productLine({ key, entries }: Product): string {

@@ -1,0 +1,9 @@
+/** For a process that moves gigabytes. These hold for the whole process, so the library leaves them to its host. */
+export function tuneV8(): void {
+  const { setFlagsFromString } = process.getBuiltinModule("node:v8");
+  // undici's HTTP parser is WebAssembly that hardly runs, and optimising it would take a third of a second of CPU.
+  setFlagsFromString("--no-wasm-dynamic-tiering --no-wasm-tier-up");
+  // A download's spent buffers count against the heap's limit. Our heap is so small that they would set off a full
+  // collection ten times a second, though the next young one frees them.
+  setFlagsFromString("--heap-growing-percent=300");
+}
