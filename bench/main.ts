@@ -14,6 +14,7 @@ const rounds = Number(values.rounds);
 const BENCHMARKS: Record<string, () => Promise<void>> = {
   text: () => textRace(500_000, rounds, ["plain", "ai-sdk"]),
   images: () => imageRace(500, rounds),
+  "images-large": () => imageRace(2000, rounds),
   check: () => checkRace(500_000, rounds),
   quick: () => quickCommands(500_000, rounds),
   plain: () => textRace(500_000, rounds, ["plain"]),
