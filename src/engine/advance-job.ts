@@ -7,7 +7,7 @@ import { jobTotals } from "../ledger/totals.ts";
 import { State } from "../plan/request-states.ts";
 import type { Selection } from "../plan/selection.ts";
 import { formatUsd } from "../problems/format-amounts.ts";
-import { blockingBatches, holdingBatches, holdingManifests } from "./awaited-batches.ts";
+import { awaitedBatches, holdingManifests, NONE_AWAITED, parkedAmong } from "./awaited-batches.ts";
 import { LOOK_AGAIN_MS } from "./clock.ts";
 import type { Engine } from "./engine.ts";
 import { packRoute } from "./pack-route.ts";
@@ -35,22 +35,16 @@ export async function advanceJob(engine: Engine, name: string): Promise<void> {
   // A batch that settles after this read wakes the job, so a decision made on it does not stand.
   const active = await activeBatches(db, name);
   await selection.states.refresh(db);
-  const awaited = isHalted ? [] : await holdingBatches(db, name, selection, active);
-  const blocking = isHalted ? [] : await blockingBatches(db, name, stops, active);
-  const isMoving =
-    active.some(({ state, nextAtMs }) => nextAtMs !== undefined && state !== "prepared" && state !== "abandoned") ||
-    blocking.some(({ nextAtMs }) => nextAtMs !== undefined);
-  const parked = [...active, ...awaited, ...(isMoving ? [] : blocking)].find(
-    (batch) => batch.nextAtMs === undefined && OPEN_STATES.includes(batch.state),
-  );
-  if (parked && !isHalted && parked.job !== name) {
+  const { holding, blocking } = isHalted ? NONE_AWAITED : await awaitedBatches(db, name, selection, stops, active);
+  const parked = parkedAmong(active, { holding, blocking });
+  if (parked && parked.job !== name) {
     const message = `The job "${parked.job}" has a batch that needs attention, and this job must wait for it. Run that job first.`;
     return engine.change((change) => holdJob(change, name, "held_by_another_job", message));
   }
-  if (awaited.length > 0) {
+  if (holding.length > 0) {
     stops.push({
       kind: "wait",
-      what: `the job "${awaited[0]?.job}", which has sent the same requests`,
+      what: `the job "${holding[0]?.job}", which has sent the same requests`,
       untilMs: engine.after(LOOK_AGAIN_MS),
     });
   }
@@ -58,7 +52,7 @@ export async function advanceJob(engine: Engine, name: string): Promise<void> {
   const progress = {
     ...progressOf(selection),
     waiting: waitingFor(engine, job, stops),
-    awaited: [...awaited, ...blocking].map(({ id }) => id),
+    awaited: [...holding, ...blocking].map(({ id }) => id),
   };
   const times = stops.flatMap((stop) => (stop.kind === "wait" ? (stop.untilMs ?? []) : []));
   if (times.length > 0 || active.some((batch) => batch.nextAtMs !== undefined && batch.state !== "abandoned")) {

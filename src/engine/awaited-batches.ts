@@ -1,4 +1,4 @@
-import type { Batch } from "../ledger/batch.ts";
+import { type Batch, OPEN_STATES } from "../ledger/batch.ts";
 import { findBatch, othersBatches } from "../ledger/batches.ts";
 import type { Sql } from "../ledger/ledger.ts";
 import { QUEUED_STATES } from "../ledger/totals.ts";
@@ -7,8 +7,40 @@ import type { Selection } from "../plan/selection.ts";
 import { adapterFor } from "../providers/adapter-for.ts";
 import type { Stop } from "./route-gate.ts";
 
-/** Other jobs' open batches that hold some of this job's requests. */
-export async function holdingBatches(db: Sql, job: string, selection: Selection, active: Batch[]): Promise<Batch[]> {
+/** The batches of other jobs that a job waits for. */
+export interface Awaited {
+  /** Open ones that hold some of its requests. */
+  holding: Batch[];
+  /** Those that take the room, or the one unanswered create, that its next batch needs. */
+  blocking: Batch[];
+}
+
+export const NONE_AWAITED: Awaited = { holding: [], blocking: [] };
+
+export async function awaitedBatches(
+  db: Sql,
+  job: string,
+  selection: Selection,
+  stops: Stop[],
+  active: Batch[],
+): Promise<Awaited> {
+  return {
+    holding: await holdingBatches(db, job, selection, active),
+    blocking: await blockingBatches(db, job, stops, active),
+  };
+}
+
+/** A batch that waits for a person and holds the job up. One that only takes room does so when nothing else can make any. */
+export function parkedAmong(active: Batch[], { holding, blocking }: Awaited): Batch | undefined {
+  const isMoving =
+    active.some(({ state, nextAtMs }) => nextAtMs !== undefined && state !== "prepared" && state !== "abandoned") ||
+    blocking.some(({ nextAtMs }) => nextAtMs !== undefined);
+  return [...active, ...holding, ...(isMoving ? [] : blocking)].find(
+    (batch) => batch.nextAtMs === undefined && OPEN_STATES.includes(batch.state),
+  );
+}
+
+async function holdingBatches(db: Sql, job: string, selection: Selection, active: Batch[]): Promise<Batch[]> {
   const own = new Set(active.map(({ id }) => id));
   const others = [...selection.states.open.keys()].filter((id) => !own.has(id));
   const holding = others.length > 0 ? holdingManifests(selection) : undefined;
@@ -16,8 +48,7 @@ export async function holdingBatches(db: Sql, job: string, selection: Selection,
   return batches.flatMap((batch) => (batch && batch.job !== job ? batch : []));
 }
 
-/** Other jobs' batches that take the room, or the one unanswered create, that this job's next batch needs. */
-export async function blockingBatches(db: Sql, job: string, stops: Stop[], active: Batch[]): Promise<Batch[]> {
+async function blockingBatches(db: Sql, job: string, stops: Stop[], active: Batch[]): Promise<Batch[]> {
   const full = new Set(stops.flatMap((stop) => (stop.kind === "wait" ? (stop.sharedQueue ?? []) : [])));
   const turnTaking = active.filter(
     ({ state, spec }) => state === "prepared" && adapterFor(spec.lane.provider).limits(spec.lane).maxUnresolvedCreates,
