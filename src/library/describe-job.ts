@@ -61,7 +61,12 @@ export function settingFor(step: string, steps: string[], setting: string): stri
 
 async function readSchema(path: string): Promise<unknown> {
   try {
-    return await readJobFile(path);
+    const schema = await readJobFile(path);
+    if (isJsonObject(schema)) return schema;
+    throw new RowmillError(
+      "invalid_schema",
+      `${basename(path)} holds no JSON Schema. It needs an object, such as {"type": "object", …}.`,
+    );
   } catch (error) {
     if (!(error instanceof RowmillError)) throw error;
     throw new RowmillError(error.code, `--schema: ${error.message.replace("job file", "file")}`);

@@ -240,3 +240,18 @@ test("the command that it prints for resuming goes on with the same run", async 
     [0, 13, 6].map((row) => `It's Product ${row},\n$(really)`),
   );
 });
+
+test.each([
+  ["/dev/stdin", "not_a_file"],
+  ["empty.json", "invalid_schema"],
+  ["notes.json", "invalid_schema"],
+])("--schema %s is refused, and the rows are not sent without one", async (schema, code) => {
+  const { rowmill, simulator } = await workshop({
+    "catalog.csv": catalog(3),
+    "empty.json": "",
+    "notes.json": "# to do\n",
+  });
+  const { json } = await rowmill("run", "catalog.csv", ...STEP, "--schema", schema, ...GO);
+  expect(json.error.code).toBe(code);
+  expect(simulator.bill().requests).toBe(0);
+});

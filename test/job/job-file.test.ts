@@ -49,7 +49,7 @@ describe("reading", () => {
 
   test("a missing file, a folder and a huge file each get their own message", async () => {
     await expect(readJobFile(join(scratch(), "none.yaml"))).rejects.toMatchObject({ code: "file_not_found" });
-    await expect(readJobFile(scratch())).rejects.toMatchObject({ code: "file_unreadable" });
+    await expect(readJobFile(scratch())).rejects.toMatchObject({ code: "not_a_file" });
     await expect(read("#".repeat(3e6))).rejects.toMatchObject({ code: "job_file_too_large" });
   });
 
