@@ -53,10 +53,13 @@ export async function prepareRun(
 
   const { job, problems } = await (await import("./describe-job.ts")).describeJob(located, flags);
   if (!job) throw new ProblemsFound(unplannedReport(problems));
+  // A job file that was saved in between may have been read as something other than what its digest stands for.
+  const isSettled = description === (await descriptionStamp(located, flags, skipInvalid));
   const input = options.rows ? undefined : job.input;
   const { planJob } = await import("./plan-job.ts");
   const plan = (): Promise<Planned> => planJob(located, job, options, engine.now(), blobs);
-  const [planned, signature] = input === undefined ? [await plan(), ""] : await signed(description, input, plan);
+  const [planned, signature] =
+    input === undefined || !isSettled ? [await plan(), ""] : await signed(description, input, plan);
   return {
     planId: planned.plan.id,
     planSignature: signature,

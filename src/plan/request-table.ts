@@ -53,7 +53,7 @@ export class RequestTable {
     for (let at = 0; at < records.length; at += RECORD_WORDS) this.#store(fingerprints, this.length++, records, at);
   }
 
-  /** A skipped position has only a route. */
+  /** A skipped position has a route and an empty body. Its other fields mean nothing. */
   get(position: number, field: Field): number {
     const kept = (this.#columns[field] as NumberColumn).get(position);
     return followsLength(field) ? (kept ^ (this.#columns[Field.length] as NumberColumn).get(position)) >>> 0 : kept;
@@ -97,10 +97,11 @@ export class RequestTable {
   #store(fingerprints: Uint32Array, position: number, records: Uint32Array, at: number): void {
     for (let word = 0; word < DIGEST_WORDS; word++)
       fingerprints[position * DIGEST_WORDS + word] = records[at + word] as number;
-    // A skipped record's zeros would break up the runs of equal values around it.
-    const end = records[at + Field.route] === SKIPPED ? Field.route + 1 : RECORD_WORDS;
+    const isSkipped = records[at + Field.route] === SKIPPED;
     const length = records[at + Field.length] as number;
-    for (let field = DIGEST_WORDS; field < end; field++) {
+    for (let field = DIGEST_WORDS; field < RECORD_WORDS; field++) {
+      // These zeros would break up the runs of equal values around them.
+      if (isSkipped && (field === Field.part || field > Field.textBytes)) continue;
       const value = records[at + field] as number;
       (this.#columns[field] as NumberColumn).set(position, followsLength(field) ? (value ^ length) >>> 0 : value);
     }

@@ -198,3 +198,10 @@ test("whatever preflight passes and the packer builds, the simulator accepts", a
   );
   expect(sent).toBeGreaterThan(50);
 });
+
+test("--one-body counts no bytes for a skipped row that has a problem of its own", async () => {
+  const { check, save } = await mill({ step: { when: "{{Note}}" } });
+  save(`SKU,Name,Note\na,${"x".repeat(100_000)},yes\n${",skipped,\n".repeat(3000)}`);
+  const { problems } = await check({ oneBody: true });
+  expect(new Set(problems.map(({ code }) => code))).toEqual(new Set(["blank_key"]));
+});
