@@ -1,7 +1,7 @@
-import { copyFileSync, writeFileSync } from "node:fs";
+import { copyFileSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { batchLines, catalog, PROMPT, sumeItems } from "./inputs.ts";
-import { ROWMILL, report, withBench } from "./measure.ts";
+import { type Measurement, ROWMILL, report, withBench } from "./measure.ts";
 import { HERE, TEXT_STEP } from "./races.ts";
 
 const SCHEMA = {
@@ -22,6 +22,11 @@ export async function quickCommands(rows: number, rounds: number): Promise<void>
     );
     report(`${rows} rows: first run`, [measure(run)]);
     report(`${rows} rows: rerun`, repeat(run));
+    const onceTouched = (): Measurement => {
+      utimesSync(input, new Date(), new Date());
+      return measure(run);
+    };
+    report(`${rows} rows: rerun on the file saved again`, Array.from({ length: rounds }, onceTouched));
     report(`${rows} rows: status`, repeat([...ROWMILL, "status", input, ...HERE]));
   });
   await withBench({ runMs: 3_600_000 }, async ({ measure }) => {
@@ -103,8 +108,6 @@ export async function features(rows: number): Promise<void> {
     again("export to a Merchant feed", "export", "job.yaml", "--out", "feed.xml");
     again("export to a report", "export", "job.yaml", "--out", "report.html");
     again("retry of 600 rows, and both outputs", "retry", "job.yaml", "--rows", "2-601");
-    copyFileSync(csv, join(folder, "in.csv"));
-    again("rerun on the file saved again", "run", "job.yaml");
   });
 }
 

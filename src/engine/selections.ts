@@ -37,7 +37,7 @@ export class Selections {
       this.#entries.delete(key);
       throw error;
     });
-    entry.records = states.owner.length;
+    entry.records = states.plan.requests.length;
     this.#evict(entry);
     await states.refresh(this.#ledger.db);
     const { sample, only } = name.terms;

@@ -120,7 +120,7 @@ function retried(selection: Selection, record: JobRecord, areChosen: boolean): U
 
 /** By owner, the selected requests that are in one of `states`. */
 function marked(selection: Selection, states: State[]): Uint8Array {
-  const marks = new Uint8Array(selection.states.owner.length);
+  const marks = new Uint8Array(selection.states.plan.requests.length);
   for (const route of selection.states.plan.routes.keys()) {
     for (const state of states) for (const owner of selection.requestsIn(route, state)) marks[owner] = 1;
   }
@@ -133,12 +133,12 @@ async function amend(
   marks: Uint8Array,
   set: string[],
 ): Promise<string[]> {
-  const { plan, owner } = states;
+  const { plan } = states;
   const steps = plan.layout.steps.map(({ name }) => name);
   const byRoute = plan.routes.map((): number[] => []);
-  owner.forEach((first, position) => {
-    if (marks[first]) byRoute[plan.requests.get(position, Field.route)]?.push(position);
-  });
+  for (let position = 0; position < plan.requests.length; position++) {
+    if (marks[states.ownerOf(position)]) byRoute[plan.requests.get(position, Field.route)]?.push(position);
+  }
   const order = {
     name: located.name,
     blobs: engine.ledger.blobs,

@@ -20,7 +20,6 @@ const RECORDS_PER_TURN = 50_000;
 export class RequestStates {
   readonly plan: Plan;
   readonly lanes: string[];
-  readonly owner: Uint32Array;
   readonly state: Uint8Array;
   /** The manifest and slot of the latest attempt. */
   readonly manifest: Uint32Array;
@@ -34,6 +33,8 @@ export class RequestStates {
   readonly open = new Map<number, Int32Array>();
   /** The newest change to a manifest that is included. */
   revision = 0;
+  /** How far before each position its owner is. Few are written, and untouched pages cost no memory. */
+  readonly #toOwner: Uint32Array;
   readonly #attempts: Uint8Array;
   readonly #index: DigestIndex;
   #refreshing: Promise<unknown> = Promise.resolve();
@@ -43,7 +44,8 @@ export class RequestStates {
     const { requests } = plan;
     for (let position = 0; position < requests.length; position++) {
       const isRequest = requests.isRequest(position);
-      states.owner[position] = isRequest ? states.#index.add(position) : position;
+      const owner = isRequest ? states.#index.add(position) : position;
+      if (owner < position) states.#toOwner[position] = position - owner;
       if (!isRequest)
         states.state[position] = requests.get(position, Field.route) === INVALID ? State.invalid : State.skipped;
       if ((position + 1) % RECORDS_PER_TURN === 0) await setImmediate();
@@ -55,7 +57,7 @@ export class RequestStates {
     const { length, allFingerprints } = plan.requests;
     this.plan = plan;
     this.lanes = [...new Set(plan.routes.map(({ lane }) => laneKey(lane)))];
-    this.owner = new Uint32Array(length);
+    this.#toOwner = new Uint32Array(length);
     this.state = new Uint8Array(length);
     this.manifest = new Uint32Array(length);
     this.slot = new Uint32Array(length);
@@ -64,13 +66,17 @@ export class RequestStates {
     this.#index = new DigestIndex(allFingerprints, DIGEST_WORDS);
   }
 
+  ownerOf(position: number): number {
+    return position - (this.#toOwner[position] as number);
+  }
+
   stateAt(position: number): State {
-    return this.state[this.owner[position] as number] as State;
+    return this.state[this.ownerOf(position)] as State;
   }
 
   /** Why a failed request failed. */
   verdictAt(position: number): Verdict | undefined {
-    const owner = this.owner[position] as number;
+    const owner = this.ownerOf(position);
     const settled = this.settled.get(this.manifest[owner] as number);
     return settled?.verdicts[settled.outcomes?.[this.slot[owner] as number] ?? 0];
   }

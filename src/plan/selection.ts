@@ -40,7 +40,7 @@ export class Selection {
   #tallied: { revision: number; tally: Tally } | undefined;
 
   constructor(states: RequestStates, { sample, only }: Pick<Terms, "sample" | "only">) {
-    const { plan, owner } = states;
+    const { plan } = states;
     const steps = plan.layout.steps;
     this.states = states;
     this.rows = sampleRows(plan, sample);
@@ -50,11 +50,11 @@ export class Selection {
     const counts = new Uint32Array(plan.routes.length);
     const onlyRows = only?.rows && new Set(only.rows);
     const onlyStep = steps.findIndex(({ name }) => name === only?.step);
-    for (let next = 0; next < (this.#positions ?? owner).length; next++) {
+    for (let next = 0; next < (this.#positions ?? plan.requests).length; next++) {
       const position = this.#positions?.[next] ?? next;
       if (onlyRows?.has(Math.floor(position / steps.length)) === false) continue;
       if (onlyStep >= 0 && position % steps.length !== onlyStep) continue;
-      const first = owner[position] as number;
+      const first = states.ownerOf(position);
       if (wanted[first] || !plan.requests.isRequest(first)) continue;
       wanted[first] = 1;
       (counts[plan.requests.get(first, Field.route)] as number)++;
@@ -107,11 +107,10 @@ export class Selection {
       errors.set(code, error);
       error.count++;
     };
-    const { state: stateOf, owner } = states;
     const positions = this.#positions;
-    for (let next = 0; next < (positions ?? owner).length; next++) {
+    for (let next = 0; next < (positions ?? states.state).length; next++) {
       const position = positions ? (positions[next] as number) : next;
-      const state = stateOf[owner[position] as number] as number;
+      const state = states.stateAt(position);
       (byState[state] as number)++;
       if (state === State.failed) {
         const { code = "", message = "" } = states.verdictAt(position) ?? {};

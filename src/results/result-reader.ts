@@ -83,7 +83,7 @@ class ResultReader {
         const result = this.#withoutAnswer(position);
         results.push(result);
         if (result.status !== "done" && result.status !== "failed") continue;
-        const owner = states.owner[position] as number;
+        const owner = states.ownerOf(position);
         const answers = states.settled.get(states.manifest[owner] as number)?.answers;
         if (answers === undefined) continue;
         const list = wanted.get(answers) ?? [];

@@ -1,5 +1,5 @@
 const MIN_BYTES = 256 * 1024;
-const MAX_KEPT_BYTES = 32 * 1024 * 1024;
+const MAX_KEPT_BYTES = 24 * 1024 * 1024;
 
 /** The one returned longest ago is first. */
 const free: ArrayBufferLike[] = [];

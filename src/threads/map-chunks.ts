@@ -1,4 +1,5 @@
 import { setImmediate } from "node:timers/promises";
+import { buffersOf } from "./buffer-pool.ts";
 import { SecondThread } from "./second-thread.ts";
 
 /**
@@ -14,7 +15,8 @@ export interface ChunkTask<Setup, Input extends object, Output> {
 
 /** A thread takes longer to start than a small job takes in all. */
 const CHUNKS_BEFORE_SHARING = 6;
-const CHUNKS_AHEAD = 6;
+/** How far this thread may run ahead of a chunk that the other has yet to answer. */
+const BYTES_AHEAD = 10_000_000;
 
 let sessions = 0;
 
@@ -26,27 +28,29 @@ export async function* mapChunks<Setup, Input extends object, Output>(
 ): AsyncGenerator<[Input, Output]> {
   const session = ++sessions;
   const here = task.start(setup);
-  const ahead: { pair: Promise<[Input, Output]>; ready: boolean }[] = [];
+  const ahead: { pair: Promise<[Input, Output]>; ready: boolean; bytes: number }[] = [];
+  const isFarAhead = (): boolean => ahead.length > 1 && ahead.reduce((sum, { bytes }) => sum + bytes, 0) > BYTES_AHEAD;
   let thread: SecondThread | undefined;
   let heavyChunks = 0;
   try {
     for await (const input of inputs) {
+      const bytes = buffersOf(input).reduce((sum, { byteLength }) => sum + byteLength, 0);
       const isHeavy = task.isHeavy?.(input) ?? true;
       if (isHeavy && !thread && (++heavyChunks === CHUNKS_BEFORE_SHARING || SecondThread.isUp)) {
         thread = SecondThread.shared();
         thread?.start(session, task.name, setup);
       }
       if (isHeavy && thread?.hasRoomFor(session)) {
-        const entry = { pair: thread.run(session, input) as Promise<[Input, Output]>, ready: false };
+        const entry = { pair: thread.run(session, input) as Promise<[Input, Output]>, ready: false, bytes };
         const markReady = (): boolean => (entry.ready = true);
         entry.pair.then(markReady, markReady);
         ahead.push(entry);
       } else {
-        ahead.push({ pair: Promise.resolve([input, here(input)]), ready: true });
+        ahead.push({ pair: Promise.resolve([input, here(input)]), ready: true, bytes });
       }
       // Lets the thread's replies, and everything else that waits on this thread, in.
       await setImmediate();
-      for (let first = ahead[0]; first && (first.ready || ahead.length > CHUNKS_AHEAD); first = ahead[0]) {
+      for (let first = ahead[0]; first && (first.ready || isFarAhead()); first = ahead[0]) {
         ahead.shift();
         yield await first.pair;
       }
