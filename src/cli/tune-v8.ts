@@ -5,5 +5,5 @@ export function tuneV8(): void {
   setFlagsFromString("--no-wasm-dynamic-tiering --no-wasm-tier-up");
   // A download's spent buffers count against the heap's limit. Our heap is so small that they would set off a full
   // collection ten times a second, though the next young one frees them.
-  setFlagsFromString("--heap-growing-percent=300");
+  setFlagsFromString("--heap-growing-percent=240");
 }

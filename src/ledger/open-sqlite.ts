@@ -34,6 +34,8 @@ async function connect(file: string): Promise<Kysely<Tables>> {
     while (!unlessBusy(() => database.pragma("journal_mode = wal"))) await setTimeout(10);
     // `submitting` must outlive a power cut, or the create that follows it could be paid for twice.
     database.pragma("synchronous = full");
+    // Manifests would fill the usual 16 MB, and the operating system caches them anyway.
+    database.pragma("cache_size = -2000");
     const db = new Kysely<Tables>({ dialect: new SqliteDialect({ database: withKeptStatements(database) }) });
     await migrate(db, { bytes: "blob" });
     return db;

@@ -2,6 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import type { Sql } from "../ledger/ledger.ts";
 import { changedManifests, type Manifest, readManifests, type Settlement, type Verdict } from "../ledger/manifests.ts";
 import { DIGEST_WORDS, DigestIndex, wordsOf } from "./digests.ts";
+import { NumberColumn } from "./number-column.ts";
 import { laneKey, type Plan } from "./plan.ts";
 import { Field, INVALID } from "./request-table.ts";
 
@@ -21,8 +22,8 @@ export class RequestStates {
   readonly plan: Plan;
   readonly lanes: string[];
   readonly state: Uint8Array;
-  /** The manifest and slot of the latest attempt. */
-  readonly manifest: Uint32Array;
+  /** The manifest and slot of the latest attempt. They mean nothing for a request that has had none. */
+  readonly manifest = new NumberColumn();
   readonly slot: Uint32Array;
   /** 0, or n for a suspect that may share a batch with 2^(n-1) requests at most. */
   readonly suspicion: Uint8Array;
@@ -33,8 +34,8 @@ export class RequestStates {
   readonly open = new Map<number, Int32Array>();
   /** The newest change to a manifest that is included. */
   revision = 0;
-  /** How far before each position its owner is. Few are written, and untouched pages cost no memory. */
-  readonly #toOwner: Uint32Array;
+  /** How far before each position its owner is, which is mostly 0. */
+  readonly #toOwner = new NumberColumn();
   readonly #attempts: Uint8Array;
   readonly #index: DigestIndex;
   #refreshing: Promise<unknown> = Promise.resolve();
@@ -44,8 +45,7 @@ export class RequestStates {
     const { requests } = plan;
     for (let position = 0; position < requests.length; position++) {
       const isRequest = requests.isRequest(position);
-      const owner = isRequest ? states.#index.add(position) : position;
-      if (owner < position) states.#toOwner[position] = position - owner;
+      states.#toOwner.set(position, isRequest ? position - states.#index.add(position) : 0);
       if (!isRequest)
         states.state[position] = requests.get(position, Field.route) === INVALID ? State.invalid : State.skipped;
       if ((position + 1) % RECORDS_PER_TURN === 0) await setImmediate();
@@ -57,9 +57,7 @@ export class RequestStates {
     const { length, allFingerprints } = plan.requests;
     this.plan = plan;
     this.lanes = [...new Set(plan.routes.map(({ lane }) => laneKey(lane)))];
-    this.#toOwner = new Uint32Array(length);
     this.state = new Uint8Array(length);
-    this.manifest = new Uint32Array(length);
     this.slot = new Uint32Array(length);
     this.suspicion = new Uint8Array(length);
     this.#attempts = new Uint8Array(length);
@@ -67,7 +65,7 @@ export class RequestStates {
   }
 
   ownerOf(position: number): number {
-    return position - (this.#toOwner[position] as number);
+    return position - this.#toOwner.get(position);
   }
 
   stateAt(position: number): State {
@@ -77,7 +75,7 @@ export class RequestStates {
   /** Why a failed request failed. */
   verdictAt(position: number): Verdict | undefined {
     const owner = this.ownerOf(position);
-    const settled = this.settled.get(this.manifest[owner] as number);
+    const settled = this.settled.get(this.manifest.get(owner));
     return settled?.verdicts[settled.outcomes?.[this.slot[owner] as number] ?? 0];
   }
 
@@ -112,7 +110,7 @@ export class RequestStates {
       const state = this.#after(outcome, owner, owners.length);
       if (state === undefined) continue;
       this.state[owner] = state;
-      this.manifest[owner] = id;
+      this.manifest.set(owner, id);
       this.slot[owner] = slot;
     }
   }

@@ -82,7 +82,7 @@ export class Selection {
     const { state: states, revision } = this.states;
     const known = state === State.pending ? this.#pending[route] : undefined;
     if (known?.revision === revision) return known.found;
-    const found = thoseIn(requests, states, state);
+    const found = thoseIn(requests, states, state, known?.found);
     if (state === State.pending) this.#pending[route] = { revision, found };
     return found;
   }
@@ -128,8 +128,28 @@ export class Selection {
   }
 }
 
-/** Batches take requests in order, so those in one state are mostly an unbroken run, which needs no copy. */
-function thoseIn(requests: Uint32Array, states: Uint8Array, state: State): Uint32Array {
+/**
+ * Batches take requests in order, so those in one state are mostly an unbroken run of all the
+ * requests, or of those that were in that state `before`. Such a run needs no copy.
+ */
+function thoseIn(
+  requests: Uint32Array,
+  states: Uint8Array,
+  state: State,
+  before: Uint32Array | undefined,
+): Uint32Array {
+  const { count, span } = spanOf(requests, states, state);
+  if (span.length === count) return span;
+  const remaining = before && spanOf(before, states, state);
+  if (remaining?.count === count && remaining.span.length === count) return remaining.span;
+  const found = new Uint32Array(count);
+  for (let next = 0, filled = 0; filled < count; next++)
+    if (states[span[next] as number] === state) found[filled++] = span[next] as number;
+  return found;
+}
+
+/** How many are in `state`, and the part of the list from the first of them to the last. */
+function spanOf(requests: Uint32Array, states: Uint8Array, state: State): { count: number; span: Uint32Array } {
   let count = 0;
   let first = 0;
   let end = 0;
@@ -138,9 +158,5 @@ function thoseIn(requests: Uint32Array, states: Uint8Array, state: State): Uint3
     if (count++ === 0) first = next;
     end = next + 1;
   }
-  if (end - first === count) return requests.subarray(first, end);
-  const found = new Uint32Array(count);
-  for (let next = first, filled = 0; filled < count; next++)
-    if (states[requests[next] as number] === state) found[filled++] = requests[next] as number;
-  return found;
+  return { count, span: requests.subarray(first, end) };
 }

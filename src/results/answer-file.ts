@@ -19,6 +19,9 @@ const ENTRY_BYTES = INDEX_NUMBERS * 8;
 /** Values wait until there is this much of them, so that an export finds them in order and reads forwards. */
 const RUN_BYTES = 4_000_000;
 
+/** By this much a run is usually over when it is noticed to be full. */
+const CHUNK_OF_VALUES = 600_000;
+
 /** Names a blob of answers together with where its index starts. */
 function reference(key: string, indexOffset: number): string {
   return `${key}@${indexOffset}`;
@@ -111,7 +114,7 @@ export class AnswerFileWriter {
     this.#blob = blob;
     this.#index = new Float64Array(slots * INDEX_NUMBERS);
     this.#waitingAt = new Uint32Array(slots);
-    this.#room = borrowBuffer(Math.min(RUN_BYTES, slots * 200));
+    this.#room = borrowBuffer(Math.min(RUN_BYTES + CHUNK_OF_VALUES, slots * 200));
     this.#waiting = new ByteSpool(this.#room);
   }
 
@@ -131,12 +134,12 @@ export class AnswerFileWriter {
   /** The caller may start the next write before this one is done. */
   writeLines(lines: Uint8Array): Promise<void> {
     this.#bytes += lines.length;
-    return this.#write(this.#waiting.length > RUN_BYTES ? [lines, this.#takeRun()] : [lines]);
+    return this.#waiting.length > RUN_BYTES ? this.#writeWithRun([lines], []) : this.#write([lines]);
   }
 
   /** Makes the blob durable, and returns what the manifest keeps of it. */
   async finish(): Promise<string> {
-    await this.#write([this.#takeRun(), bytesOf(this.#index)]);
+    await this.#writeWithRun([], [bytesOf(this.#index)]);
     returnBuffer(this.#room);
     await this.#blob.finish();
     return reference(this.#key, this.#bytes);
@@ -151,9 +154,16 @@ export class AnswerFileWriter {
     return this.#writing;
   }
 
+  async #writeWithRun(before: Uint8Array[], after: Uint8Array[]): Promise<void> {
+    const run = this.#takeRun();
+    await this.#write([...before, run, ...after]);
+    returnBuffer(run);
+  }
+
+  /** Returns a borrowed buffer. */
   #takeRun(): Buffer {
     const waiting = this.#waiting.since();
-    const run = Buffer.allocUnsafe(waiting.length);
+    const run = borrowBuffer(waiting.length);
     let filled = 0;
     for (let slot = 0; slot < this.#waitingAt.length; slot++) {
       const start = (this.#waitingAt[slot] as number) - 1;

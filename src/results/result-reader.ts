@@ -84,7 +84,7 @@ class ResultReader {
         results.push(result);
         if (result.status !== "done" && result.status !== "failed") continue;
         const owner = states.ownerOf(position);
-        const answers = states.settled.get(states.manifest[owner] as number)?.answers;
+        const answers = states.settled.get(states.manifest.get(owner))?.answers;
         if (answers === undefined) continue;
         const list = wanted.get(answers) ?? [];
         if (list.push(new WantedAnswer(states.slot[owner] as number, piece.length, result)) === 1)
