@@ -1,3 +1,4 @@
+import type { Stats } from "node:fs";
 import { open, stat } from "node:fs/promises";
 import { basename, extname } from "node:path";
 import { RowmillError } from "../problems/rowmill-error.ts";
@@ -37,13 +38,17 @@ export async function inspectFile(path: string): Promise<"zip" | "text"> {
   return "text";
 }
 
+/** Refuses a folder, and a pipe, which the look at its encoding would drain and a later run could not read again. */
+export async function statOfFile(path: string, advice: string): Promise<Stats> {
+  const found = await stat(path);
+  if (found.isFile()) return found;
+  const kind = found.isDirectory() ? "a folder" : "a pipe or a device";
+  throw new RowmillError("not_a_file", `${path} is ${kind}. ${advice}`);
+}
+
 async function readHead(path: string): Promise<string> {
   try {
-    const found = await stat(path);
-    if (!found.isFile()) {
-      const kind = found.isDirectory() ? "a folder" : "a pipe or a device";
-      throw new RowmillError("not_a_file", `${path} is ${kind}. Name a CSV, XLSX or JSON file.`);
-    }
+    await statOfFile(path, "Name a CSV, XLSX or JSON file.");
     const file = await open(path);
     const { buffer, bytesRead } = await file.read(Buffer.alloc(HEAD_BYTES)).finally(() => file.close());
     return buffer.toString("latin1", 0, bytesRead);

@@ -1,5 +1,6 @@
-import { readFile, stat } from "node:fs/promises";
+import { readFile } from "node:fs/promises";
 import { basename } from "node:path";
+import { statOfFile } from "../formats/input-file.ts";
 import { RowmillError } from "../problems/rowmill-error.ts";
 
 const MAX_JOB_FILE_BYTES = 2 * 1024 * 1024;
@@ -16,13 +17,7 @@ export async function readJobFile(path: string): Promise<unknown> {
 }
 
 async function readText(path: string): Promise<string> {
-  const file = await stat(path);
-  // A pipe would be drained by the look at its encoding, and a later run could not read it again.
-  if (!file.isFile()) {
-    const kind = file.isDirectory() ? "a folder" : "a pipe or a device";
-    throw new RowmillError("not_a_file", `${path} is ${kind}. Save the text in a file, and name that.`);
-  }
-  const { size } = file;
+  const { size } = await statOfFile(path, "Save the text in a file, and name that.");
   if (size > MAX_JOB_FILE_BYTES) {
     const message = `${basename(path)} has ${size} bytes, and a job file may have ${MAX_JOB_FILE_BYTES}. Rows go in its input file.`;
     throw new RowmillError("job_file_too_large", message);
