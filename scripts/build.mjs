@@ -25,6 +25,12 @@ function isCommon(id, graph, seen = new Set()) {
   return !isEntry && importedIds.every((next) => isCommon(next, graph, seen));
 }
 
+/** zod-openapi takes all of zod, and with it messages in every language, which nearly every command would then load. */
+const englishZod = {
+  name: "english-zod",
+  load: (id) => (/zod.v4.locales.index\.js$/.test(id) ? 'export { default as en } from "./en.js";' : null),
+};
+
 await build({
   config: false,
   entry: {
@@ -41,11 +47,19 @@ await build({
     alwaysBundle: (id, importer) => id === "zod" && !importer?.endsWith(".d.ts"),
     onlyBundle: BUNDLED,
   },
-
+  plugins: [englishZod],
+  // Each thread holds the source that it loads. Lines and the names of functions stay, for stack traces and profiles.
+  minify: { compress: false, mangle: { keepNames: true }, codegen: { removeWhitespace: false } },
   // Split by who imports it, as the rest is, our common code would be another hundred files.
   outputOptions: {
     comments: { jsdoc: false },
-    codeSplitting: { groups: [{ name: (id, graph) => (isCommon(id, graph) ? "common" : null) }] },
+    codeSplitting: {
+      groups: [
+        // The tasks of src/thread.ts and what they import, which is all that the second thread loads.
+        { name: "tasks", test: /src.(plan.render.plan-chunk|engine.collect.read-answers)\.ts$/, priority: 1 },
+        { name: (id, graph) => (isCommon(id, graph) ? "common" : null) },
+      ],
+    },
   },
   dts: !process.argv.includes("--no-types"),
   logLevel: "warn",

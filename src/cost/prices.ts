@@ -1,3 +1,4 @@
+import { createRequire } from "node:module";
 import type { ModelPrice, PriceContext } from "@pydantic/genai-prices";
 import type { Step } from "../definition/job-schema.ts";
 import type { LiveTier, Price, Rates, TokenRates } from "../ledger/batches/batch.ts";
@@ -25,7 +26,10 @@ const [CACHE_WRITE_SHARE, HOUR_CACHE_WRITE_SHARE] = [1.25, 2];
 /** The price of a model: the step's own, else the list's, else nothing. */
 export async function priceOf(step: Step, model: string, priceList: string | undefined): Promise<Price | undefined> {
   if (priceList === undefined) return undefined;
-  const { calcPrice } = await import("@pydantic/genai-prices");
+  // Its CommonJS build is the smaller by 450 kB.
+  const { calcPrice } = createRequire(import.meta.url)(
+    "@pydantic/genai-prices",
+  ) as typeof import("@pydantic/genai-prices");
   const listed = calcPrice({}, model, { providerId: priceList });
   const standard = step.price ? standardOf(step.price) : listed?.model_price;
   if (!standard) return undefined;
