@@ -3,6 +3,7 @@ import type { Blobs, BlobWriter } from "../blobs/blobs.ts";
 import { summedName } from "../blobs/checksums.ts";
 import { DamagedBlob } from "../blobs/damaged-blob.ts";
 import { bytesOf } from "../memory/digests.ts";
+import { collectBuffers } from "../threads/buffer-pool.ts";
 import { ByteSpool } from "../threads/byte-spool.ts";
 import { type AnswerValue, decodeValue } from "./answer-value.ts";
 import { ShortLineReader } from "./short-lines.ts";
@@ -166,7 +167,7 @@ export class AnswerFileWriter {
   /** Makes the blob durable, and returns what the manifest keeps of it. */
   async finish(): Promise<string> {
     await this.#write([this.#takeRun(), bytesOf(this.#index)]);
-
+    if (this.#bytes > RUN_BYTES) collectBuffers();
     await this.#blob.finish();
     return reference(this.#key, -this.#index.byteLength);
   }

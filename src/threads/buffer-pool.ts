@@ -23,6 +23,14 @@ export function returnBuffer({ buffer }: Uint8Array): void {
   while (keptBytes > MAX_KEPT_BYTES) takeOut(0);
 }
 
+/**
+ * V8 lets 64 MB of buffers pile up before it starts a full collection, which alone frees those that have grown old.
+ * This one starts it now. It is never touched, so it takes no memory.
+ */
+export function collectBuffers(): void {
+  Buffer.allocUnsafeSlow(64 * 1024 * 1024);
+}
+
 function takeOut(index: number): ArrayBufferLike {
   const [buffer] = free.splice(index, 1) as [ArrayBufferLike];
   keptBytes -= buffer.byteLength;
