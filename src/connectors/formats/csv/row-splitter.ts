@@ -12,6 +12,8 @@ const NINE = 57;
 const LF = 10;
 const CR = 13;
 const BACKSLASH = 92;
+/** Adding pieces is quicker than joining them, but makes a chain with a link for each, so it serves only the first few. */
+const MAX_LINKS = 16;
 const LINE_BREAK = /[\r\n]/;
 /** Excel's way to name the delimiter. It does not show the line, so the line is no row. */
 export const SEP_LINE = /^"?sep=([^\r\n"])"?[,;\t ]*(?:\r\n|\n|\r(?!$))/i;
@@ -175,8 +177,7 @@ export class RowSplitter implements Splitter<GridChunk> {
     // A cell over several lines may itself be the work of a stray quote.
     if (hasDoubled && end < text.length && !this.#doublesQuotes)
       this.#doublesQuotes = !cell.includes("\n") && !cell.includes("\r");
-    // Joining gives one flat string. Replacing gives a chain with a link for each quote.
-    return hasDoubled ? cell.split('""').join('"') : cell;
+    return hasDoubled ? withSingleQuotes(cell) : cell;
   }
 
   /** A cell as PHP and MySQL write it, with \" for a quote, if that explains why it did not end by `stray`. */
@@ -217,4 +218,17 @@ export class RowSplitter implements Splitter<GridChunk> {
     const code = text.charCodeAt(at);
     return code === LF || code === CR || code === this.#delimiter.charCodeAt(0);
   }
+}
+
+/** Every quote in `cell` is doubled. */
+function withSingleQuotes(cell: string): string {
+  let text = "";
+  let from = 0;
+  for (let links = 0; links < MAX_LINKS; links++) {
+    const quote = cell.indexOf('"', from);
+    if (quote === -1) return text + cell.slice(from);
+    text += cell.slice(from, quote + 1);
+    from = quote + 2;
+  }
+  return text + cell.slice(from).split('""').join('"');
 }
