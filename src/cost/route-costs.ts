@@ -38,6 +38,9 @@ const MARGIN = 2;
 const GROWTH = 4;
 const AMPLE = 5;
 
+/** With its `textBytes`, all that is read of a request here. */
+const PRICED_FIELDS = [Field.items, Field.attachments, Field.maxOutputTokens, Field.traits];
+
 export interface Spending {
   live: boolean;
   /** This route's share of what the budget has not yet spent. Absent with no budget. */
@@ -62,6 +65,9 @@ export class RouteCosts {
   readonly #searchMicroUsd: number;
   readonly #itemBytes: number;
   readonly #requestMicroUsd: number | undefined;
+  /** By length, the reserves of requests that are otherwise like the one at `#likeOf`. Most of a route's are. */
+  readonly #reserves = new Map<number, number>();
+  #likeOf = 0;
 
   /** `known` is what such requests have used at any time. */
   constructor(route: Route, requests: RequestTable, spending: Spending, known: Measured, measuredRequests: number) {
@@ -157,6 +163,18 @@ export class RouteCosts {
    * one if nothing is measured, and `GROWTH` more for each that is. NaN when the cost cannot be known.
    */
   reserveMicroUsd(position: number): number {
+    for (const field of PRICED_FIELDS) {
+      if (this.#requests.get(position, field) === this.#requests.get(this.#likeOf, field)) continue;
+      this.#reserves.clear();
+      this.#likeOf = position;
+    }
+    const bytes = this.#requests.get(position, Field.textBytes);
+    let reserve = this.#reserves.get(bytes);
+    if (reserve === undefined) this.#reserves.set(bytes, (reserve = this.#reserve(position)));
+    return reserve;
+  }
+
+  #reserve(position: number): number {
     if (this.limits.priceList === undefined || this.isBounded(position)) return this.maximumMicroUsd(position);
     const { unspentMicroUsd } = this.#spending;
     if (unspentMicroUsd === undefined) return this.#withMargin(position);
