@@ -169,8 +169,10 @@ export class RouteCosts {
       this.#likeOf = position;
     }
     const bytes = this.#requests.get(position, Field.textBytes);
-    let reserve = this.#reserves.get(bytes);
-    if (reserve === undefined) this.#reserves.set(bytes, (reserve = this.#reserve(position)));
+    const known = this.#reserves.get(bytes);
+    if (known !== undefined) return known;
+    const reserve = this.#reserve(position);
+    this.#reserves.set(bytes, reserve);
     return reserve;
   }
 

@@ -229,3 +229,10 @@ test.each([
   expect(table.warnings).toMatchObject([{ code, row: lines + 1 }]);
   expect(table.detected.totalRow).toBe(code === "total_row" ? lines + 1 : undefined);
 });
+
+test.each([1, 15, 16, 17, 500])("reads a cell with %i doubled quotes", async (count) => {
+  for (const cell of ['"'.repeat(count), `${'a"'.repeat(count)}z`]) {
+    const { rows } = await readAll("a.csv", `a,b\n"${cell.replaceAll('"', '""')}",x\n`);
+    expect(rows).toEqual([[cell, "x"]]);
+  }
+});
