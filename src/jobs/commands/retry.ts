@@ -72,8 +72,8 @@ export async function beginRetry(session: Session, options: RetryOptions): Promi
     asRun(options),
   );
   const runSettings: RunSettings = { ...runSettingsOf(asRun(options)), sample: last.setup.runSettings.sample };
-  const { plan, states } = await selectPrepared(engine, prepared, runSettings);
-  if (!options.resendUnknown) await requireFetched(engine, states);
+  const mend = options.resendUnknown ? undefined : (states: RequestStates) => requireFetched(engine, states);
+  const { plan } = await selectPrepared(engine, prepared, runSettings, mend);
 
   const steps = plan.layout.steps.map(({ name }) => name);
   const { step } = options;
@@ -122,9 +122,9 @@ export async function beginRetry(session: Session, options: RetryOptions): Promi
 }
 
 /** A retry must not buy damaged answers again while the provider may have them. */
-async function requireFetched(engine: Engine, { settled }: RequestStates): Promise<void> {
-  if (![...settled.values()].some(({ damaged }) => damaged?.length)) return;
-  await mendAnswers(engine, (batchId, message) => {
+async function requireFetched(engine: Engine, { settled }: RequestStates): Promise<boolean> {
+  if (![...settled.values()].some(({ damaged }) => damaged?.length)) return false;
+  return mendAnswers(engine, (batchId, message) => {
     if (!settled.has(batchId)) return;
     const fact = `Damaged answers could not be fetched again just now, and nothing was bought. ${message} Try again later.`;
     throw new RowmillError("answer_damaged", advise(fact, "resend_unknown"));

@@ -12,6 +12,7 @@ import type { JobSetup, RunSettings } from "../../ledger/jobs/job-setup.ts";
 import { findJob, startJob } from "../../ledger/jobs/jobs.ts";
 import { laneKey } from "../../plan/plan.ts";
 import { savePlan } from "../../plan/plan-store.ts";
+import type { RequestStates } from "../../plan/requests/request-states.ts";
 import { State } from "../../plan/requests/request-states.ts";
 import { jobInForce } from "../in-force.ts";
 import type { Located } from "../locate-job.ts";
@@ -30,11 +31,15 @@ export interface Start {
   selection: Selection;
 }
 
-/** The prepared plan's cells as they stand in the ledger. A new plan is saved, though no job points to it yet. */
+/**
+ * The prepared plan's cells as they stand in the ledger. A new plan is saved, though no job points to it yet.
+ * `mend` says whether it mended any damaged answers.
+ */
 export async function selectPrepared(
   engine: Engine,
   { setup, planned }: Prepared,
   runSettings: RunSettings,
+  mend = async ({ damageChanges }: RequestStates): Promise<boolean> => damageChanges > 0 && mendAnswers(engine),
 ): Promise<Selection> {
   const { blobs } = engine.ledger;
   if (planned)
@@ -44,7 +49,7 @@ export async function selectPrepared(
     ]);
   const select = (): Promise<Selection> => engine.selections.of({ ...setup, runSettings }, planned?.cells);
   const selection = await select();
-  return selection.states.damageChanges > 0 && (await mendAnswers(engine)) ? select() : selection;
+  return (await mend(selection.states)) ? select() : selection;
 }
 
 /** Shows the plan, and throws unless it has no problems, its keys are set, and its spending is wanted. */
