@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
 import { setTimeout } from "node:timers/promises";
 import type { PoolClient } from "pg";
+import { Turns } from "../../../threads/turns.ts";
 import type { Unlock } from "../../ledger.ts";
 import { type ConnectionPool, RECONNECT_EVERY_MS } from "./connection-pool.ts";
 
@@ -22,8 +23,8 @@ interface Lock {
 export class SessionLocks {
   readonly #pool: ConnectionPool;
   readonly #locks = new Set<Lock>();
+  readonly #turns = new Turns(() => this.#drop());
   #session: PoolClient | undefined;
-  #last: Promise<unknown> = Promise.resolve();
   #wake = new AbortController();
   #isClosed = false;
 
@@ -36,13 +37,13 @@ export class SessionLocks {
   tryLock(name: string, isShared = false): Promise<Unlock | undefined> {
     const lock: Lock = { name, isShared };
     return this.#pool.patiently(() =>
-      this.#inTurn(async () => {
+      this.#turns.take(async () => {
         // A session is granted a lock that it already has.
         const isOurs = !isShared && [...this.#locks].some((held) => held.name === name);
         if (isOurs || !(await this.#take(lock))) return undefined;
         this.#locks.add(lock);
         // A failure ends the session, which unlocks as well.
-        return () => this.#inTurn(() => this.#give(lock)).catch(() => {});
+        return () => this.#turns.take(() => this.#give(lock)).catch(() => {});
       }),
     );
   }
@@ -50,7 +51,7 @@ export class SessionLocks {
   /** Whether this process has the lock, and no other was seen to have it since it was taken. */
   hasKept(name: string): Promise<boolean> {
     return this.#pool.patiently(() =>
-      this.#inTurn(async () => {
+      this.#turns.take(async () => {
         await this.#retake();
         return [...this.#locks].some((lock) => lock.name === name && !lock.wasLost);
       }),
@@ -69,7 +70,7 @@ export class SessionLocks {
   async close(): Promise<void> {
     this.#isClosed = true;
     this.#wake.abort();
-    await this.#inTurn(async () => this.#drop());
+    await this.#turns.take(async () => this.#drop());
   }
 
   async #take(lock: Lock): Promise<boolean> {
@@ -102,7 +103,7 @@ export class SessionLocks {
       this.#wake = new AbortController();
       if (this.#dropped().length > 0) await setTimeout(RECONNECT_EVERY_MS);
       else await setTimeout(CHECK_EVERY_MS, undefined, { signal: this.#wake.signal, ref: false }).catch(() => {});
-      await this.#inTurn(() => this.#retake()).catch(() => {});
+      await this.#turns.take(() => this.#retake()).catch(() => {});
     }
   }
 
@@ -115,12 +116,6 @@ export class SessionLocks {
 
   #dropped(): Lock[] {
     return [...this.#locks].filter(({ session }) => session !== this.#session);
-  }
-
-  #inTurn<T>(work: () => Promise<T>): Promise<T> {
-    const result = this.#last.then(work);
-    this.#last = result.catch(() => this.#drop());
-    return result;
   }
 }
 
