@@ -1,3 +1,5 @@
+import { isBlank } from "./table.ts";
+
 /** How many rows with content are looked at to find the header and the delimiter. */
 export const SAMPLE_ROWS = 100;
 
@@ -6,10 +8,6 @@ export interface HeaderChoice {
   position: number;
   /** How many of the expected names it has. */
   matches: number;
-}
-
-export function isBlank(cell: string | undefined): boolean {
-  return !cell || cell.trim() === "";
 }
 
 export function isNumber(cell = ""): boolean {

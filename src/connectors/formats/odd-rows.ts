@@ -1,5 +1,6 @@
 import type { Problem } from "../../problems/problem.ts";
-import { countFilled, isBlank, isNumber } from "./find-header.ts";
+import { countFilled, isNumber } from "./find-header.ts";
+import { isBlank } from "./table.ts";
 
 // Rows that are probably not data. Leaving one out on a guess could lose a product, so all but a total only get a warning.
 

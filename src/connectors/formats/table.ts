@@ -59,3 +59,7 @@ export function cellText(cell: Cell): string {
   if (typeof cell === "string") return cell;
   return cell === undefined || cell.text === "null" ? "" : cell.text;
 }
+
+export function isBlank(cell: Cell): boolean {
+  return cellText(cell).trim() === "";
+}

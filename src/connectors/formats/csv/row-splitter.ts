@@ -1,8 +1,8 @@
 import type { Problem } from "../../../problems/problem.ts";
-import { isBlank } from "../find-header.ts";
 import type { GridChunk } from "../grid-table.ts";
 import { indexOrEnd } from "../index-or-end.ts";
 import { MAX_COLUMNS, MAX_ROW_CHARACTERS, rowTooLarge, tooManyColumns } from "../limits.ts";
+import { isBlank } from "../table.ts";
 import type { Splitter } from "../text-file.ts";
 
 const QUOTE = 34;

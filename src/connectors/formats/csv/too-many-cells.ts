@@ -1,5 +1,6 @@
 import type { Problem } from "../../../problems/problem.ts";
-import { extentOf, isBlank } from "../find-header.ts";
+import { extentOf } from "../find-header.ts";
+import { isBlank } from "../table.ts";
 
 /**
  * An unquoted delimiter shifts a row's cells to the right. If its last cell was blank, the only

@@ -1,8 +1,8 @@
 import type { Problem } from "../../../problems/problem.ts";
 import { columnLetters } from "../column-names.ts";
-import { isBlank } from "../find-header.ts";
 import type { GridChunk } from "../grid-table.ts";
 import { MAX_COLUMNS, MAX_ROW_CHARACTERS, rowTooLarge, tooManyColumns } from "../limits.ts";
+import { isBlank } from "../table.ts";
 import { warnOnce } from "../warn-once.ts";
 import { type Attributes, decodeCellText, decodeEntities, isTrue, streamXml, type XmlListener } from "./read-xml.ts";
 import type { Sheet, Workbook } from "./workbook.ts";

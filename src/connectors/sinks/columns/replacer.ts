@@ -1,7 +1,7 @@
 import { ColumnNames, foldName } from "../../../definition/column-names.ts";
 import type { Output } from "../../../definition/job-schema.ts";
 import type { Problem } from "../../../problems/problem.ts";
-import { type Cell, cellText } from "../../formats/table.ts";
+import { type Cell, cellText, isBlank } from "../../formats/table.ts";
 import type { InputRows, ResultLayout, ResultRow } from "../job-results.ts";
 import { isShop } from "../output-format.ts";
 import type { OutputTally } from "../output-tally.ts";
@@ -126,8 +126,4 @@ function holdsAlready({ cells, results }: ResultRow, original: ResultRow, made: 
   if (stems.some((stem) => text.includes(stem) && !held.includes(stem))) return false;
   const [ours, theirs] = [wording(text), wording(held)];
   return isUnordered ? listWording(ours) === listWording(theirs) : ours === theirs;
-}
-
-function isBlank(cell: Cell): boolean {
-  return cellText(cell).trim() === "";
 }
