@@ -70,3 +70,7 @@ function checkerOf(schema: JsonObject): ReturnType<typeof answerChecker> {
     throw error;
   }
 }
+
+export function isUnfinished(_answer: AnswerValue, _schema: JsonObject | undefined): boolean {
+  return false;
+}

@@ -18,6 +18,8 @@ export interface CellView {
   readonly plan: Plan;
   readonly states: RequestStates;
   readonly leaders: Leaders;
+  /** Changes whenever a cell's status or value may have. */
+  readonly version: number;
   resolve(position: number): Resolved;
   faultAt(position: number): AnswerFault | undefined;
   under(failed: FailedChecks): CellView;

@@ -2,14 +2,19 @@ import type { RowStatus } from "../connectors/sinks/job-results.ts";
 import { isFeed, isShop } from "../connectors/sinks/output-format.ts";
 import type { AnswerFault } from "../definition/answer-checker.ts";
 import type { Ledger } from "../ledger/ledger.ts";
+import { StepGraph } from "../plan/pipeline/step-graph.ts";
 import type { Plan } from "../plan/plan.ts";
 import { loadLeaders } from "../plan/plan-store.ts";
+import { Made } from "../plan/requests/request-chains.ts";
 import { RequestStates, State } from "../plan/requests/request-states.ts";
 import { Field } from "../plan/requests/request-table.ts";
+import type { Segment } from "../plan/segments/segment.ts";
+import { addSegment } from "../plan/segments/segment.ts";
 import { type Leaders, leaderOf } from "../plan/snapshot/row-identities.ts";
 import type { Advice } from "../problems/remedies.ts";
 import type { CellView, Resolved } from "./cell-view.ts";
 import { FailedChecks } from "./checks/failed-checks.ts";
+import { Gate, Gates } from "./pipeline/gates.ts";
 
 export type { Resolved };
 
@@ -20,7 +25,9 @@ interface Unsaved {
   hasRows?: boolean;
 }
 
-const STATUSES: RowStatus[] = ["pending", "pending", "done", "failed", "skipped", "invalid"];
+const STATUSES: RowStatus[] = ["pending", "pending", "done", "failed", "skipped", "invalid", "blocked"];
+/** By gate, for a cell that has no request which is current. */
+const BEHIND_GATE = [State.pending, State.pending, State.pending, State.blocked, State.skipped];
 
 /**
  * A job's cells: one value for each row and step of its plan. Requests are bought once and shared by the ledger's
@@ -30,11 +37,13 @@ export class Cells implements CellView {
   readonly plan: Plan;
   readonly states: RequestStates;
   readonly leaders: Leaders;
+  /** Absent unless the job is a pipeline. */
+  readonly gates: Gates | undefined;
   #failed: FailedChecks;
 
   /** Without a ledger, nothing has been sent. */
   static async of(plan: Plan, ledger: Ledger | undefined, { leaders, hasRows = true }: Unsaved = {}): Promise<Cells> {
-    const states = await RequestStates.of(plan);
+    const states = await RequestStates.of(plan, StepGraph.of(plan.layout).isPipeline);
     const cells = new Cells(
       plan,
       states,
@@ -56,6 +65,16 @@ export class Cells implements CellView {
     this.states = states;
     this.leaders = leaders;
     this.#failed = failed;
+    this.gates = StepGraph.of(plan.layout).isPipeline ? new Gates(this) : undefined;
+  }
+
+  get version(): number {
+    return this.states.outcomeChanges + this.#failed.version;
+  }
+
+  /** Takes in a segment of a pipeline's later requests. */
+  add(ledger: Ledger, segment: Segment): Promise<void> {
+    return this.states.grow(ledger, () => addSegment(this.plan, segment));
   }
 
   /** The same cells under other verdicts. By default, as if the job had no checks. */
@@ -65,6 +84,7 @@ export class Cells implements CellView {
 
   /** What a cell holds: its latest usable answer, whatever has become of the requests since. All that shows a cell asks here. */
   resolve(position: number): Resolved {
+    if (this.gates) return this.#resolveInPipeline(position, this.gates);
     const { chains } = this.plan;
     const asked = chains.latest(position);
     const latest = this.failedCheck(position, asked) ? State.failed : this.states.stateAt(asked);
@@ -73,6 +93,49 @@ export class Cells implements CellView {
         return { status: "done", request, latest };
     }
     return { status: STATUSES[latest] as RowStatus, request: asked, latest };
+  }
+
+  /** The same rule, among the requests that were made from what the cell's inputs show now. */
+  #resolveInPipeline(position: number, gates: Gates): Resolved {
+    const { states } = this;
+    const { chains } = this.plan;
+    const gate = gates.at(position);
+    const asked = chains.latest(position);
+    let latest: State = gate === Gate.current ? states.stateAt(asked) : (BEHIND_GATE[gate] as State);
+    if (gate !== Gate.current || latest === State.skipped)
+      return { status: STATUSES[latest] as RowStatus, request: position, latest };
+    // A later request that cannot be made has failed. Only a row that was refused before the run is invalid.
+    if ((latest === State.invalid && asked !== position) || this.failedCheck(position, asked)) latest = State.failed;
+    else if (states.isUnfinished(asked)) latest = State.pending;
+    for (
+      let request = asked;
+      request >= 0 && chains.haveSame(Made.sources, request, asked);
+      request = chains.before(request)
+    ) {
+      if (
+        states.stateAt(request) === State.done &&
+        !states.isUnfinished(request) &&
+        !this.failedCheck(position, request)
+      )
+        return { status: "done", request, latest };
+    }
+    return { status: STATUSES[latest] as RowStatus, request: asked, latest };
+  }
+
+  /** A cell's latest request, or -1 if it has none that its inputs still stand behind. */
+  askedAt(position: number): number {
+    const asked = this.plan.chains.latest(position);
+    return !this.gates || (this.gates.at(position) === Gate.current && this.plan.requests.isRequest(asked))
+      ? asked
+      : -1;
+  }
+
+  /** Whether a cell's next request can be made now: its inputs are in, or a round of its choice is. */
+  isReady(position: number): boolean {
+    const gate = this.gates?.at(position);
+    return (
+      gate === Gate.ready || (gate === Gate.current && this.states.isUnfinished(this.plan.chains.latest(position)))
+    );
   }
 
   get hasFailedChecks(): boolean {
@@ -85,9 +148,11 @@ export class Cells implements CellView {
     return this.#failed.faultOf(leaderOf(this.leaders, position), this.states.ownerOf(request));
   }
 
-  /** Why a cell is invalid, or why its latest request failed. */
+  /** Why a cell is invalid or blocked, or why its latest request failed. */
   faultAt(position: number): (AnswerFault & Advice) | undefined {
     const { plan, states } = this;
+    const gate = this.gates?.at(position) ?? Gate.current;
+    if (gate !== Gate.current) return gate === Gate.blocked ? this.#blockedBy(position) : undefined;
     const request = plan.chains.latest(position);
     const state = states.stateAt(request);
     if (state === State.done) return this.failedCheck(position, request);
@@ -95,5 +160,20 @@ export class Cells implements CellView {
     const reason = plan.reasons[plan.requests.get(request, Field.offset)] ?? "";
     const code = reason.slice(0, reason.indexOf(":"));
     return { code, message: reason.slice(code.length + 2), remedy: plan.remedies?.[code] };
+  }
+
+  #blockedBy(position: number): AnswerFault {
+    const { steps } = this.plan.layout;
+    const step = position % steps.length;
+    const first = leaderOf(this.leaders, position) - step;
+    const statusOf = (input: number): RowStatus => this.resolve(first + input).status;
+    const cause = StepGraph.of(this.plan.layout)
+      .ancestors(step)
+      .find((input) => ["failed", "invalid"].includes(statusOf(input)));
+    const fact =
+      cause === undefined
+        ? "A step that it reads has failed."
+        : `It needs the step "${steps[cause]?.name}", which ${statusOf(cause) === "failed" ? "failed" : "is invalid"} in this row.`;
+    return { code: "input_failed", message: fact };
   }
 }

@@ -9,12 +9,13 @@ import type { Selection } from "./selection.ts";
 export async function openResults(ledger: Ledger, name: string, selection: Selection): Promise<JobResults> {
   const { cells, rows } = selection;
   const { layout } = cells.plan;
-  const { counts, groupedCounts, errors } = selection.tally();
+  const { counts, groupedCounts, stepCounts, errors } = selection.tally();
   const inPlan = (index: number): number => rows?.[index] ?? index;
   return {
     ...layout,
     counts,
     groupedCounts,
+    stepCounts,
     errors,
     name,
     rowCount: selection.rowCount,

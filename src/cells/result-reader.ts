@@ -10,10 +10,11 @@ import type { ResultRow, StepResult } from "../connectors/sinks/job-results.ts";
 import type { AnswerFault } from "../definition/answer-checker.ts";
 import { schemaOf } from "../plan/plan.ts";
 import { State } from "../plan/requests/request-states.ts";
-import { cellsOf, type StoredRows, storedRows } from "../plan/snapshot/stored-rows.ts";
+import { cellsOf, rowsAsRead, type StoredRows, storedRows } from "../plan/snapshot/stored-rows.ts";
 import type { CellView } from "./cell-view.ts";
 
 const NO_MEDIA: readonly never[] = [];
+const UNREAD: StepResult = { status: "pending", text: "", media: NO_MEDIA, error: "", runId: "" };
 /** Rows go out in pieces of about this many bytes of answers, however large each answer is. V8 maps fresh pages for a much longer text. */
 const PIECE_BYTES = 64_000;
 /** Rows that are still alive at a young collection are moved to the old generation, and stay there long after their use. */
@@ -36,15 +37,20 @@ class WantedAnswer extends StoredAnswer {
 /** The stored answers that a piece of rows needs, by the blob of the batch that has them. */
 type Wanted = Map<string, WantedAnswer[]>;
 
-/** Joins a plan's rows with their answers, by offset and a chunk at a time. */
+/**
+ * Joins a plan's rows with their answers, by offset and a chunk at a time. With `inputs` they are as a later step
+ * reads them: with their originals, and with the answers of those steps alone.
+ */
 export async function* readResults(
   blobs: Blobs,
   cells: CellView,
   indexes?: ArrayLike<number>,
+  inputs?: number[],
 ): AsyncGenerator<ResultRow[]> {
-  const reader = new ResultReader(blobs, cells);
+  const reader = new ResultReader(blobs, cells, inputs);
   try {
-    for await (const stored of storedRows(blobs, cells.plan, indexes)) yield* reader.join(stored);
+    for await (const stored of (inputs ? rowsAsRead : storedRows)(blobs, cells.plan, indexes))
+      yield* reader.join(stored);
   } finally {
     reader.ranges.close();
   }
@@ -55,7 +61,10 @@ class ResultReader {
   readonly #blobs: Blobs;
   readonly #cells: CellView;
 
-  constructor(blobs: Blobs, cells: CellView) {
+  readonly #inputs: number[] | undefined;
+
+  constructor(blobs: Blobs, cells: CellView, inputs: number[] | undefined) {
+    this.#inputs = inputs;
     this.#blobs = blobs;
     this.#cells = cells;
     this.ranges = new BlobRanges(blobs);
@@ -102,6 +111,10 @@ class ResultReader {
       const index = indexes[row] as number;
       const results: StepResult[] = [];
       for (let position = index * steps; position < (index + 1) * steps; position++) {
+        if (this.#inputs && !this.#inputs.includes(position % steps)) {
+          results.push(UNREAD);
+          continue;
+        }
         const { status, request, latest } = this.#cells.resolve(position);
         const fault = latest === State.done ? undefined : this.#cells.faultAt(position);
         const result = { status, text: "", media: NO_MEDIA, error: fault ? errorText(fault) : "", runId: "" };

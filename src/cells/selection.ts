@@ -1,9 +1,13 @@
+import type { StepLayout } from "../connectors/sinks/job-results.ts";
 import type { Counts, ErrorCount, RunSettings } from "../ledger/jobs/job-setup.ts";
+import { StepGraph } from "../plan/pipeline/step-graph.ts";
 import { cellCount, type Plan } from "../plan/plan.ts";
 import { type RequestStates, State } from "../plan/requests/request-states.ts";
 import { Field } from "../plan/requests/request-table.ts";
 import { leaderOf } from "../plan/snapshot/row-identities.ts";
 import type { Cells } from "./cells.ts";
+import { Gate } from "./pipeline/gates.ts";
+import { isRedoWaiting } from "./pipeline/made-requests.ts";
 
 /** `count` of `from`, evenly spaced, starting with the first. */
 export function spread<T>(from: ArrayLike<T>, count: number): T[] {
@@ -25,18 +29,30 @@ function sampleRows({ plan, leaders }: Cells, size: number): number[] | undefine
   return spread(rows.subarray(0, count), size);
 }
 
-const STATUSES = ["done", "failed", "pending", "skipped", "invalid"] as const;
+const STATUSES = ["done", "failed", "pending", "skipped", "invalid", "blocked"] as const;
 const FAILED_REDO = STATUSES.length;
 
 interface Tally {
   counts: Counts;
   /** The same, with the rows of a group counted once. So they are in `errors`. */
   groupedCounts: Counts;
+  /** For each step, with the rows of a group counted once. */
+  stepCounts: Counts[];
   errors: ErrorCount[];
   /** Cells whose latest request has not settled. One that is being redone is among them, and counts as done. */
   waiting: number;
   /** Among the chosen rows. */
   failedRedos: number;
+}
+
+/** By route. Each list is ascending. */
+interface Work {
+  /** The distinct requests that may be sent, by owner. */
+  requests: Uint32Array[];
+  /** A placeholder for each request that may follow once other answers are in. */
+  awaited: Uint32Array[];
+  /** How many cells are ready for their next request. */
+  ready: number;
 }
 
 /** The cells that a run is about, and where their latest requests stand. */
@@ -48,8 +64,9 @@ export class Selection {
   readonly rows: number[] | undefined;
   readonly #chosenRows: Set<number> | undefined;
   readonly #chosenStep: number;
-  /** The distinct requests of each route that may be sent, by owner, ascending. */
-  readonly #requests: Uint32Array[];
+  /** In a pipeline that is run in part, by leader: the cells whose requests may be sent. */
+  readonly #reached: Uint8Array | undefined;
+  #listed: { version: number; work: Work } | undefined;
   /** By route. A job is woken far more often than its requests change. */
   readonly #pending: { revision: number; found: Uint32Array }[] = [];
   #tallied: { revision: number; tally: Tally } | undefined;
@@ -63,41 +80,74 @@ export class Selection {
     this.#chosenRows = only?.rows && new Set(only.rows);
     this.#chosenStep = plan.layout.steps.findIndex(({ name }) => name === only?.step);
 
-    const wanted = new Uint8Array(plan.requests.length);
-    const counts = new Uint32Array(plan.routes.length);
-    this.eachSendable((position) => {
-      const owner = states.ownerOf(plan.chains.latest(position));
-      if (wanted[owner]) return;
-      wanted[owner] = 1;
-      (counts[plan.requests.get(owner, Field.route)] as number)++;
-    });
-    this.#requests = [...counts].map((count) => new Uint32Array(count));
-    counts.fill(0);
-    for (let owner = 0; owner < wanted.length; owner++) {
-      if (!wanted[owner]) continue;
-      const route = plan.requests.get(owner, Field.route);
-      (this.#requests[route] as Uint32Array)[(counts[route] as number)++] = owner;
-    }
+    this.#reached = cells.gates && (this.rows || only) ? this.#reach(only !== undefined) : undefined;
   }
 
   get rowCount(): number {
     return this.rows?.length ?? this.plan.rowCount;
   }
 
-  /** In order, the position of each cell whose latest request this run may send. */
-  eachSendable(visit: (position: number) => void): void {
+  /** In order, the position of each cell that the run was asked for, and that has requests. */
+  eachChosen(visit: (position: number) => void): void {
     this.#eachCell((position) => {
       if (this.plan.requests.isRequest(position) && this.#isChosen(position)) visit(position);
     });
   }
 
+  /** In order, the position of each cell whose latest request this run may send. */
+  eachSendable(visit: (position: number) => void): void {
+    const reached = this.#reached;
+    if (!reached) this.eachChosen(visit);
+    for (let position = 0; position < (reached?.length ?? 0); position++)
+      if (reached?.[leaderOf(this.cells.leaders, position)] && this.plan.requests.isRequest(position)) visit(position);
+  }
+
+  /** The owner of the request that a cell may send or has sent, or -1. None is sent while its inputs may yet change. */
+  requestAt(position: number): number {
+    const asked = this.cells.askedAt(position);
+    if (asked < 0 || (this.cells.gates?.isHeld(position) && this.states.stateAt(asked) !== State.open)) return -1;
+    return this.states.ownerOf(asked);
+  }
+
+  /** How many more requests a cell may need, which cannot be sent yet. A group's are counted with its leader. */
+  awaitedAt(position: number): number {
+    const { cells, plan, states } = this;
+    if (!cells.gates || cells.leaders?.[position]) return 0;
+    const { rounds = 1 } = plan.layout.steps[position % plan.layout.steps.length] as StepLayout;
+    const gate = cells.gates.at(position);
+    if (cells.gates.isHeld(position) || gate === Gate.ready || gate === Gate.pending) return rounds;
+    const asked = rounds > 1 ? cells.askedAt(position) : -1;
+    if (asked < 0 || !(states.stateAt(asked) <= State.open || states.isUnfinished(asked))) return 0;
+    const before = plan.chains.before(asked);
+    return Math.max(Number(states.isUnfinished(asked)), rounds - (before >= 0 && states.isUnfinished(before) ? 2 : 1));
+  }
+
+  /** The record that stands for a cell's awaited requests: its placeholder, or the redo that waits. */
+  placeholderAt(position: number): number {
+    return isRedoWaiting(this.cells, position) ? this.plan.chains.latest(position) : position;
+  }
+
   requestsOf(route: number): Uint32Array {
-    return this.#requests[route] as Uint32Array;
+    return this.#work.requests[route] as Uint32Array;
+  }
+
+  awaitedOf(route: number): Uint32Array {
+    return this.#work.awaited[route] as Uint32Array;
+  }
+
+  /** Whether the run is about a route at all. */
+  uses(route: number): boolean {
+    return this.requestsOf(route).length + this.awaitedOf(route).length > 0;
+  }
+
+  get readyCount(): number {
+    return this.#work.ready;
   }
 
   /** A route's requests that are in `state`, ascending. The caller must not change the list. */
   requestsIn(route: number, state: State): Uint32Array {
-    const { state: states, revision } = this.states;
+    const states = this.states.state;
+    const revision = this.#revision;
     const known = state === State.pending ? this.#pending[route] : undefined;
     if (known?.revision === revision) return known.found;
     const found = thoseIn(this.requestsOf(route), states, state);
@@ -110,20 +160,69 @@ export class Selection {
     if (!this.cells.hasFailedChecks) return 0;
     const owners = new Set<number>();
     this.eachSendable((position) => {
-      const request = this.plan.chains.latest(position);
-      if (this.cells.failedCheck(position, request)) owners.add(this.states.ownerOf(request));
+      const request = this.requestAt(position);
+      if (request >= 0 && this.cells.failedCheck(position, request)) owners.add(this.states.ownerOf(request));
     });
     return [...owners].filter((owner) => this.plan.requests.get(owner, Field.route) === route).length;
   }
 
   hasAny(state: State): boolean {
-    return this.#requests.some((requests) => requests.some((owner) => this.states.state[owner] === state));
+    return this.#work.requests.some((requests) => requests.some((owner) => this.states.state[owner] === state));
   }
 
   tally(): Tally {
-    const revision = this.states.revision + this.states.damageChanges;
+    const revision = this.#revision;
     if (this.#tallied?.revision !== revision) this.#tallied = { revision, tally: this.#count() };
     return this.#tallied.tally;
+  }
+
+  get #revision(): number {
+    return this.states.revision + (this.cells.gates ? this.cells.version : this.states.damageChanges);
+  }
+
+  /** Only in a pipeline does it change. */
+  get #work(): Work {
+    const version = this.cells.gates ? this.cells.version : 0;
+    if (this.#listed?.version !== version) this.#listed = { version, work: this.#list() };
+    return this.#listed.work;
+  }
+
+  #list(): Work {
+    const { cells, plan } = this;
+    const isListed = new Uint8Array(plan.requests.length);
+    const awaited = new Uint8Array(cells.gates ? plan.requests.length : 0);
+    let ready = 0;
+    this.eachSendable((position) => {
+      const owner = this.requestAt(position);
+      if (owner >= 0) isListed[owner] = 1;
+      if (!cells.gates) return;
+      const count = this.awaitedAt(position);
+      if (count > 0) awaited[this.placeholderAt(position)] = count;
+      if (count > 0 && cells.isReady(position)) ready++;
+    });
+    return { requests: byRoute(plan, isListed), awaited: byRoute(plan, awaited), ready };
+  }
+
+  /** A retry renews what rests on the cells that it chose. A sample's row needs the row that its group is asked from. */
+  #reach(isRetry: boolean): Uint8Array {
+    const { plan, leaders } = this.cells;
+    const { order, inputs } = StepGraph.of(plan.layout);
+    const reached = new Uint8Array(cellCount(plan));
+    const inputsAt = (position: number): number[] => {
+      const step = position % order.length;
+      return (inputs[step] as number[]).map((input) => leaderOf(leaders, leaderOf(leaders, position) - step + input));
+    };
+    this.eachChosen((position) => {
+      reached[leaderOf(leaders, position)] = 1;
+    });
+    for (const step of isRetry ? order : order.toReversed()) {
+      for (let row = 0; row < (isRetry ? this.rowCount : plan.rowCount); row++) {
+        const position = ((isRetry ? this.rows?.[row] : undefined) ?? row) * order.length + step;
+        if (isRetry && inputsAt(position).some((input) => reached[input])) reached[leaderOf(leaders, position)] = 1;
+        else if (!isRetry && reached[position]) for (const input of inputsAt(position)) reached[input] = 1;
+      }
+    }
+    return reached;
   }
 
   #eachCell(visit: (position: number) => void): void {
@@ -141,7 +240,8 @@ export class Selection {
   }
 
   #count(): Tally {
-    const [ofRows, ofGroups] = [new Uint32Array(STATUSES.length), new Uint32Array(STATUSES.length)];
+    const ofRows = new Uint32Array(STATUSES.length);
+    const ofSteps = this.plan.layout.steps.map(() => new Uint32Array(STATUSES.length));
     let [waiting, failedRedos] = [0, 0];
     const errors = new Map<string, ErrorCount>();
     const { leaders } = this.cells;
@@ -160,24 +260,48 @@ export class Selection {
       const kind = STATUSES.indexOf(status);
       const isNew = isFirst(position, kind);
       (ofRows[kind] as number)++;
-      if (isNew) (ofGroups[kind] as number)++;
+      if (isNew) ((ofSteps[position % ofSteps.length] as Uint32Array)[kind] as number)++;
       if (status === "done") {
         if (latest !== State.failed || !this.#chosenRows || !this.#isChosen(position)) return;
         if (!isFirst(position, FAILED_REDO)) return;
         failedRedos++;
-      } else if (!isNew || status === "pending" || status === "skipped") return;
+      } else if (!isNew || (status !== "failed" && status !== "invalid")) return;
       const { code = "", message = "", remedy } = this.cells.faultAt(position) ?? {};
       const error = errors.get(code) ?? { code, message, count: 0, ...(remedy && { remedy }) };
       errors.set(code, error);
       error.count++;
     });
     const commonestFirst = [...errors.values()].sort((a, b) => b.count - a.count);
-    return { counts: named(ofRows), groupedCounts: named(ofGroups), errors: commonestFirst, waiting, failedRedos };
+    const ofGroups = ofRows.map((_, kind) => ofSteps.reduce((sum, counts) => sum + (counts[kind] as number), 0));
+    return {
+      counts: named(ofRows),
+      groupedCounts: named(ofGroups),
+      stepCounts: ofSteps.map(named),
+      errors: commonestFirst,
+      waiting,
+      failedRedos,
+    };
   }
 }
 
-function named([done = 0, failed = 0, pending = 0, skipped = 0, invalid = 0]: Uint32Array): Counts {
-  return { done, failed, pending, skipped, invalid };
+function named([done = 0, failed = 0, pending = 0, skipped = 0, invalid = 0, blocked = 0]: Uint32Array): Counts {
+  return { done, failed, pending, skipped, invalid, blocked };
+}
+
+/** For each route, its records, each as often as `times` says. */
+function byRoute({ routes, requests }: Plan, times: Uint8Array): Uint32Array[] {
+  const counts = new Uint32Array(routes.length);
+  for (let request = 0; request < times.length; request++)
+    if (times[request]) (counts[requests.get(request, Field.route)] as number) += times[request] as number;
+  const lists = [...counts].map((count) => new Uint32Array(count));
+  counts.fill(0);
+  for (let request = 0; request < times.length; request++) {
+    for (let left = times[request] as number; left > 0; left--) {
+      const route = requests.get(request, Field.route);
+      (lists[route] as Uint32Array)[(counts[route] as number)++] = request;
+    }
+  }
+  return lists;
 }
 
 /** Batches take requests in order, so those in one state are mostly an unbroken run, which needs no copy. */

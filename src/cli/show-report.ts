@@ -73,7 +73,7 @@ function planLines(report: CheckReport, paint: Paint): string[] {
 
 function stepLines(step: StepEstimate): string[] {
   const states = [
-    `${plural(step.requests, "request")} to send`,
+    `${step.awaited > 0 ? "up to " : ""}${plural(step.requests, "request")} to send`,
     step.kept > 0 && `${formatCount(step.kept)} kept from before the step changed`,
     step.already_done > 0 && `${formatCount(step.already_done)} already done`,
     step.in_progress > 0 && `${formatCount(step.in_progress)} in progress`,

@@ -16,7 +16,7 @@ const BATCH_WORDS = {
   abandoned: "watched for a twin",
 };
 
-export function countsText({ grouped_counts: counts }: JobStatus): string {
+export function countsText({ grouped_counts: counts }: Pick<JobStatus, "grouped_counts">): string {
   const shown = Object.entries(counts).filter(([state, count]) => count > 0 || state === "done");
   return shown.map(([state, count]) => `${formatCount(count)} ${state}`).join(", ");
 }
@@ -37,7 +37,9 @@ export function headline(status: JobStatus, paint: Paint): string {
 export function statusLines(status: JobStatus, command: (verb: string) => string, paint: Paint): string[] {
   const batches = Object.entries(status.batches).filter(([, count]) => count > 0);
   const waitedMs = Date.now() - Date.parse(status.waiting_since);
+  const steps = status.step_counts.length > 1 ? status.step_counts : [];
   const lines = [
+    ...steps.map(({ name, ...grouped_counts }) => `${name}: ${countsText({ grouped_counts })}`),
     batches.length > 0 &&
       `Batches: ${batches.map(([state, count]) => `${formatCount(count)} ${BATCH_WORDS[state as keyof typeof BATCH_WORDS]}`).join(", ")}`,
     status.reserved_usd > 0 && `Reserved for open batches: ${formatUsd(status.reserved_usd)}`,
@@ -99,7 +101,11 @@ function nextSteps(status: JobStatus, command: (verb: string) => string): string
   return [
     // Workers finish a job, and leave its outputs to a machine that has its folder.
     ...(status.outputs.length === 0 ? [`To write the outputs: ${command("export")}`] : []),
-    ...(counts.failed > 0 ? [`To send the failed rows again: ${command("retry")}`] : []),
+    ...(counts.failed > 0
+      ? [
+          `To send the failed rows again${counts.blocked > 0 ? ", and carry on the cells that they block" : ""}:  ${command("retry")}`,
+        ]
+      : []),
     ...(counts.invalid > 0 ? [`To see what is wrong with the invalid rows: ${command("check")}`] : []),
     ...(status.sample && !status.trial_waiting
       ? ["These rows count towards the full run. For that, leave out --sample."]

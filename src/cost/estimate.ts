@@ -5,6 +5,7 @@ import type { RunSettings } from "../ledger/jobs/job-setup.ts";
 import type { Sql } from "../ledger/ledger.ts";
 import { cellCount, type Route } from "../plan/plan.ts";
 import { State } from "../plan/requests/request-states.ts";
+import type { RequestTable } from "../plan/requests/request-table.ts";
 import { formatCount, formatUsd } from "../problems/format-amounts.ts";
 import type { Problem } from "../problems/problem.ts";
 import { advise } from "../problems/remedies.ts";
@@ -12,7 +13,7 @@ import { adapterFor } from "../providers/adapter-for.ts";
 import { modelMeant } from "../providers/requests/model-life.ts";
 import { fillBatch } from "./fill-batch.ts";
 import { judgedTally } from "./judged-tally.ts";
-import { loadCosts } from "./load-costs.ts";
+import { loadAwaitedCosts, loadCosts } from "./load-costs.ts";
 import { mayPass, pilotSize } from "./pilot.ts";
 import { reasonsToSend, type StepReasons } from "./reasons.ts";
 import type { RouteCosts } from "./route-costs.ts";
@@ -24,6 +25,8 @@ export interface StepEstimate extends StepReasons {
   models: string[];
   /** Not yet sent. The batches, bytes, tokens and costs are of these. */
   requests: number;
+  /** Of `requests`, those that wait for other answers. They are estimated from made-up ones, and some may not be needed. */
+  awaited: number;
   already_done: number;
   /** In an open batch. */
   in_progress: number;
@@ -72,38 +75,38 @@ export async function estimate(facts: EstimateFacts, unspentMicroUsd: number | u
   const share = spending.unspentMicroUsd;
   for (const [index, route] of plan.routes.entries()) {
     const step = steps.get(route.step);
-    if (!step || selection.requestsOf(index).length === 0) continue;
+    if (!step || !selection.uses(index)) continue;
     const costs = await loadCosts(db, facts.name, plan, route, spending);
     const inBatches = db ? await judgedTally(db, selection, route.definition, { live: false }) : NO_TALLY;
     const inState = (state: State): Uint32Array => selection.requestsIn(index, state);
     const pending = inState(State.pending);
-    const pilot = pilotSize({ runSettings, unspentMicroUsd: share, costs, inBatches, pending });
+    const awaited = selection.awaitedOf(index);
+    const pilot = pilotSize({
+      runSettings,
+      unspentMicroUsd: share,
+      costs,
+      inBatches,
+      pending,
+      awaited: awaited.length,
+    });
     if (share !== undefined && mayPass(share, costs, pending))
       budgetNotes.set(route.step, budgetNote(share, costs, pending));
     if (route.origin !== "earlier" && !step.models.includes(route.lane.model)) step.models.push(route.lane.model);
-    step.requests += pending.length;
+    step.awaited += awaited.length;
     const failedChecks = selection.failedChecksOf(index);
     step.already_done += inState(State.done).length - failedChecks;
     step.in_progress += inState(State.open).length;
     step.failed += inState(State.failed).length + failedChecks;
-    if (pilot > 0 && pilot < pending.length && !(costs.reserveMicroUsd(pending[0] as number) > (share ?? Infinity)))
+    if (
+      pilot > 0 &&
+      pilot < pending.length + awaited.length &&
+      !(pending.length > 0 && costs.reserveMicroUsd(pending[0] as number) > (share ?? Infinity))
+    )
       step.pilot += pilot;
-
-    let [expected, most, unpriced] = [0, 0, 0];
-    for (const position of pending) {
-      const reserve = costs.reserveMicroUsd(position);
-      expected += costs.expectedMicroUsd(position);
-      most += costs.isBounded(position) ? reserve : Number.NaN;
-      if (Number.isNaN(reserve)) unpriced++;
-      step.input_tokens += costs.limits.priceList === undefined ? 0 : costs.inputTokens(position);
-    }
-    step.estimated_cost_usd = addUsd(step.estimated_cost_usd, expected);
-    step.max_cost_usd = addUsd(step.max_cost_usd, most);
-    step.input_tokens = Math.round(step.input_tokens);
-    for (let from = 0; from < pending.length; step.batches += runSettings.live ? 0 : 1) {
-      const batch = fillBatch(pending.subarray(from), route, plan.requests, costs);
-      from += batch.requests;
-      step.bytes += batch.bytes;
+    let unpriced = addRequests(step, pending, { route, costs, table: plan.requests, live: runSettings.live });
+    if (awaited.length > 0) {
+      const ofAwaited = await loadAwaitedCosts(db, facts.name, plan, route, spending);
+      unpriced += addRequests(step, awaited, { route, costs: ofAwaited, table: plan.requests, live: runSettings.live });
     }
     if (share !== undefined && unpriced > 0) problems.push(unknownCost(route, costs, unpriced));
     if (runSettings.live && route.origin !== "earlier" && !costs.limits.live) {
@@ -117,13 +120,39 @@ export async function estimate(facts: EstimateFacts, unspentMicroUsd: number | u
   if (plan.requests.length > cellCount(plan)) {
     selection.eachSendable((position) => {
       const { status, latest } = selection.cells.resolve(position);
-      const owner = selection.states.ownerOf(plan.chains.latest(position));
-      if (status === "done" && latest === State.failed)
+      const owner = selection.requestAt(position);
+      if (owner >= 0 && status === "done" && latest === State.failed)
         failedRedos.set(owner, estimates[position % estimates.length] as StepEstimate);
     });
   }
   for (const step of failedRedos.values()) [step.failed, step.already_done] = [step.failed - 1, step.already_done + 1];
   return { steps: estimates, problems, budgetNotes };
+}
+
+/** Returns how many of them have no price. */
+function addRequests(
+  step: StepEstimate,
+  positions: Uint32Array,
+  { route, costs, table, live }: { route: Route; costs: RouteCosts; table: RequestTable; live: boolean },
+): number {
+  let [expected, most, unpriced] = [0, 0, 0];
+  for (const position of positions) {
+    const cost = costs.expectedMicroUsd(position);
+    expected += cost;
+    most += costs.isBounded(position) ? costs.maximumMicroUsd(position) : Number.NaN;
+    if (Number.isNaN(costs.limits.priceList === undefined ? costs.maximumMicroUsd(position) : cost)) unpriced++;
+    step.input_tokens += costs.limits.priceList === undefined ? 0 : costs.inputTokens(position);
+  }
+  step.requests += positions.length;
+  step.estimated_cost_usd = addUsd(step.estimated_cost_usd, expected);
+  step.max_cost_usd = addUsd(step.max_cost_usd, most);
+  step.input_tokens = Math.round(step.input_tokens);
+  for (let from = 0; from < positions.length; step.batches += live ? 0 : 1) {
+    const batch = fillBatch(positions.subarray(from), route, table, costs);
+    from += batch.requests;
+    step.bytes += batch.bytes;
+  }
+  return unpriced;
 }
 
 function budgetNote(shareMicroUsd: number, costs: RouteCosts, pending: Uint32Array): string {
@@ -157,6 +186,15 @@ function addUsd(sumUsd: number | null, microUsd: number): number | null {
 }
 
 function emptyEstimate(name: string, reasons: StepReasons): StepEstimate {
-  const counts = { requests: 0, already_done: 0, in_progress: 0, failed: 0, batches: 0, pilot: 0, bytes: 0 };
+  const counts = {
+    requests: 0,
+    awaited: 0,
+    already_done: 0,
+    in_progress: 0,
+    failed: 0,
+    batches: 0,
+    pilot: 0,
+    bytes: 0,
+  };
   return { name, models: [], ...counts, ...reasons, input_tokens: 0, estimated_cost_usd: 0, max_cost_usd: 0 };
 }

@@ -1,6 +1,13 @@
+import { valueColumns } from "../connectors/sinks/columns/result-columns.ts";
+import type { StepLayout } from "../connectors/sinks/job-results.ts";
 import { lastDefinitionWith, measured, NOT_MEASURED } from "../ledger/batches/totals.ts";
 import type { Sql } from "../ledger/ledger.ts";
+import { isPicture } from "../plan/pipeline/check-graph.ts";
+import { StepGraph } from "../plan/pipeline/step-graph.ts";
 import type { Plan, Route } from "../plan/plan.ts";
+import { cellCount, routeOf } from "../plan/plan.ts";
+import { Field } from "../plan/requests/request-table.ts";
+import type { AwaitedTokens } from "./route-costs.ts";
 import { RouteCosts, type Spending } from "./route-costs.ts";
 import { settingsDigest } from "./settings-digest.ts";
 
@@ -11,11 +18,48 @@ export async function loadCosts(
   { requests, madeAt }: Plan,
   route: Route,
   spending: Spending,
+  awaited?: AwaitedTokens,
 ): Promise<RouteCosts> {
-  if (!db) return new RouteCosts(route, requests, spending, NOT_MEASURED, 0);
+  if (!db) return new RouteCosts(route, requests, spending, NOT_MEASURED, 0, awaited);
   const own = await measured(db, route.definition);
   const alike = own.billed === 0 ? await lastDefinitionWith(db, job, settingsDigest(route)) : undefined;
   const { billed, done } =
     own.billed + own.done === 0 ? own : await measured(db, route.definition, { afterId: madeAt });
-  return new RouteCosts(route, requests, spending, alike ? await measured(db, alike) : own, Math.max(billed, done));
+  return new RouteCosts(
+    route,
+    requests,
+    spending,
+    alike ? await measured(db, alike) : own,
+    Math.max(billed, done),
+    awaited,
+  );
+}
+
+/** One model's token is taken to be at most this many of another's. */
+const TOKENS_PER_TOKEN = 4;
+
+/** The costs of a route's placeholders, with the answers that their requests will hold. */
+export async function loadAwaitedCosts(
+  db: Sql | undefined,
+  job: string,
+  plan: Plan,
+  route: Route,
+  spending: Spending,
+): Promise<RouteCosts> {
+  const { layout, requests } = plan;
+  const graph = StepGraph.of(layout);
+  const awaited: AwaitedTokens = { expected: 0, most: 0 };
+  for (const input of graph.stepsOf(route.reads ?? [])) {
+    const step = layout.steps[input] as StepLayout;
+    const columns = valueColumns(step);
+    const read = columns.filter((column) => route.reads?.includes(column) && !isPicture(layout, column)).length;
+    let position = input;
+    while (position < cellCount(plan) && !requests.isRequest(position)) position += layout.steps.length;
+    if (read === 0 || position >= cellCount(plan)) continue;
+    const costs = await loadCosts(db, job, plan, routeOf(plan, position), spending);
+    awaited.expected += (costs.outputTokens(position) * read) / columns.length;
+    const cap = requests.get(position, Field.maxOutputTokens);
+    awaited.most = cap && awaited.most !== undefined ? awaited.most + cap * TOKENS_PER_TOKEN : undefined;
+  }
+  return loadCosts(db, job, plan, route, spending, awaited);
 }

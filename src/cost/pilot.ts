@@ -15,13 +15,15 @@ export interface PilotFacts {
   inBatches: BatchTally;
   /** The requests that are yet to be sent. */
   pending: Uint32Array;
+  /** How many more may follow, once their inputs are in. */
+  awaited: number;
 }
 
 /** How many requests to send ahead of the rest, or 0. */
-export function pilotSize({ runSettings, unspentMicroUsd, costs, inBatches, pending }: PilotFacts): number {
+export function pilotSize({ runSettings, unspentMicroUsd, costs, inBatches, pending, awaited }: PilotFacts): number {
   if (runSettings.live) return 0;
   const isTried = inBatches.done > 0 && inBatches.done >= inBatches.failed;
-  const toTry = runSettings.pilot && !isTried && pending.length > PILOT_ABOVE_REQUESTS;
+  const toTry = runSettings.pilot && !isTried && pending.length + awaited > PILOT_ABOVE_REQUESTS;
   const toMeasure = unspentMicroUsd !== undefined && !costs.isMeasured && mayPass(unspentMicroUsd, costs, pending);
   if (!toTry && !toMeasure) return 0;
   // Where a full batch is hardly larger than a pilot, half of one would only add a batch.

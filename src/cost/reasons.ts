@@ -1,5 +1,8 @@
 import { Cause, type Changes, WAS_DONE } from "../cells/changes.ts";
+import { isRedoWaiting } from "../cells/pipeline/made-requests.ts";
 import type { Selection } from "../cells/selection.ts";
+import { StepGraph } from "../plan/pipeline/step-graph.ts";
+import { Made } from "../plan/requests/request-chains.ts";
 import { State } from "../plan/requests/request-states.ts";
 import { formatCount } from "../problems/format-amounts.ts";
 
@@ -12,6 +15,8 @@ export interface SendReasons {
   step_changed: number;
   /** Where the step changed, such as `prompt`. */
   changed_keys: string[];
+  /** Because the result of a step that it reads has changed, or may. */
+  input_changed: number;
   /** Asked for by a retry. */
   retried: number;
   /** Left by an earlier run. */
@@ -33,7 +38,7 @@ export function reasonsToSend(selection: Selection, changes: Changes | "first" |
   const { plan, states } = selection;
   const known = changes === "first" ? undefined : changes;
   const steps = plan.layout.steps.map((_, step) => {
-    const counts = { new_rows: 0, changed_rows: 0, step_changed: 0, retried: 0, unsent: 0 };
+    const counts = { new_rows: 0, changed_rows: 0, step_changed: 0, input_changed: 0, retried: 0, unsent: 0 };
     const reasons = {
       ...counts,
       changed_columns: [],
@@ -41,24 +46,37 @@ export function reasonsToSend(selection: Selection, changes: Changes | "first" |
     } as SendReasons;
     return { reasons, replaces: 0, kept: known?.steps[step]?.kept ?? 0 };
   });
+  const graph = StepGraph.of(plan.layout);
   const isCounted = new Uint8Array(plan.requests.length);
   selection.eachSendable((position) => {
-    const request = plan.chains.latest(position);
-    const owner = states.ownerOf(request);
-    if (isCounted[owner]) return;
-    isCounted[owner] = 1;
-    const step = steps[position % steps.length] as StepReasons;
+    const owner = selection.requestAt(position);
+    const isFirst = owner >= 0 && !isCounted[owner];
+    const awaited = selection.awaitedAt(position);
+    if (!isFirst && awaited === 0) return;
+    if (isFirst) isCounted[owner] = 1;
+    const nth = position % steps.length;
+    const step = steps[nth] as StepReasons;
     const { reasons } = step;
     const marked = changes === "first" ? Cause.newRow : (known?.causes[position] ?? Cause.carried);
     const cause = marked & ~WAS_DONE;
-    if (marked & WAS_DONE) step.replaces++;
-    if (states.state[owner] !== State.pending) return;
-    if (request !== position) return void reasons.retried++;
-    if (cause === Cause.newRow) reasons.new_rows++;
-    else if (cause === Cause.carried) reasons.unsent++;
-    else if (cause === Cause.changedStep) reasons.step_changed++;
+    const count = awaited + Number(isFirst && states.state[owner] === State.pending);
+    const past = graph.growsAsItRuns(nth)
+      ? pastOf(selection, position)
+      : plan.chains.latest(position) === position
+        ? "none"
+        : "retried";
+    // A later cell whose request turned out the same has kept its value.
+    if (marked & WAS_DONE ? count > 0 || !graph.isLater(nth) : known && count > 0 && past === "answered")
+      step.replaces++;
+    if (count === 0) return;
+
+    if (past === "retried") reasons.retried += count;
+    else if (cause === Cause.newRow && (past === "none" || changes !== "first")) reasons.new_rows += count;
+    else if (cause === Cause.carried || cause === Cause.newRow)
+      reasons[past === "answered" ? "input_changed" : "unsent"] += count;
+    else if (cause === Cause.changedStep) reasons.step_changed += count;
     else {
-      reasons.changed_rows++;
+      reasons.changed_rows += count;
       const columns =
         cause === Cause.changedImages ? ["(local image)"] : known?.columnSets[cause - Cause.changedRow - 1];
       for (const column of columns ?? []) {
@@ -70,6 +88,22 @@ export function reasonsToSend(selection: Selection, changes: Changes | "first" |
   });
   for (const { reasons } of steps) reasons.changed_columns.sort((a, b) => b.count - a.count);
   return steps;
+}
+
+/** Whether a pipeline's cell is asked again by a retry, has had an answer from other inputs, or neither. */
+function pastOf({ cells, plan, states }: Selection, position: number): "retried" | "answered" | "none" {
+  const { chains } = plan;
+  const latest = chains.latest(position);
+  if (latest === position) return "none";
+  const before = chains.before(latest);
+  const isTry =
+    states.stateAt(before) !== State.pending &&
+    !states.isUnfinished(before) &&
+    chains.haveSame(Made.sources, before, latest);
+  if (isRedoWaiting(cells, position) || (states.stateAt(latest) === State.pending && isTry)) return "retried";
+  return chains.of(position).some((request) => states.stateAt(request) === State.done && !states.isUnfinished(request))
+    ? "answered"
+    : "none";
 }
 
 /** Such as `12 new, 600 changed in "Title"`. */
@@ -85,6 +119,7 @@ export function reasonsText({ changed_columns: columns, changed_keys: keys, ...c
     [counts.new_rows, "new"],
     [counts.changed_rows, `changed${where}`],
     [counts.step_changed, `because the step's ${new Intl.ListFormat("en-GB").format(keys)} changed`],
+    [counts.input_changed, "because a result that it reads is renewed"],
     [counts.retried, "retried"],
     [counts.unsent, "left by an earlier run"],
   ];

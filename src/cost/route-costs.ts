@@ -44,6 +44,15 @@ export interface Spending {
   unspentMicroUsd: number | undefined;
 }
 
+/** What a placeholder lacks: the tokens of the results that its request will hold. */
+export interface AwaitedTokens {
+  expected: number;
+  /** Absent when some input has no cap on its answers. */
+  most: number | undefined;
+}
+
+const NONE_AWAITED = { expected: 0, most: 0 };
+
 /** What the requests of a route are expected to use, and what they reserve. */
 export class RouteCosts {
   readonly limits: Limits;
@@ -53,6 +62,7 @@ export class RouteCosts {
   readonly #requests: RequestTable;
   readonly #measured: Measured;
   readonly #spending: Spending;
+  readonly #awaited: AwaitedTokens;
   /** The provider's count of input tokens for each one that we estimate. */
   readonly #inputRatio: number;
   /** Means: of an item's output, if any is measured, and of what the provider adds to a request and charges for tools. */
@@ -64,7 +74,15 @@ export class RouteCosts {
   readonly #requestMicroUsd: number | undefined;
 
   /** `known` is what such requests have used at any time. */
-  constructor(route: Route, requests: RequestTable, spending: Spending, known: Measured, measuredRequests: number) {
+  constructor(
+    route: Route,
+    requests: RequestTable,
+    spending: Spending,
+    known: Measured,
+    measuredRequests: number,
+    awaited: AwaitedTokens = NONE_AWAITED,
+  ) {
+    this.#awaited = awaited;
     this.limits = adapterFor(route.lane.provider).limits(route.lane);
     this.measuredRequests = measuredRequests;
     this.#route = route;
@@ -89,7 +107,7 @@ export class RouteCosts {
   /** From the request alone. The ledger keeps it beside the provider's count, to correct later estimates. */
   estimatedTokens(position: number): number {
     const text = this.#requests.get(position, Field.textBytes) * this.#route.tokensPerByte;
-    return text + this.#requests.get(position, Field.attachments) * ATTACHMENT_TOKENS;
+    return text + this.#awaited.expected + this.#requests.get(position, Field.attachments) * ATTACHMENT_TOKENS;
   }
 
   inputTokens(position: number): number {
@@ -118,7 +136,23 @@ export class RouteCosts {
   }
 
   #hasBoundedInput(position: number): boolean {
-    return this.#requests.get(position, Field.attachments) === 0 && !this.#has(position, Trait.addsInput);
+    return (
+      this.#awaited.most !== undefined &&
+      this.#requests.get(position, Field.attachments) === 0 &&
+      !this.#has(position, Trait.addsInput)
+    );
+  }
+
+  outputTokens(position: number): number {
+    const expected = this.#requests.get(position, Field.items) * (this.#itemTokens ?? this.#guessedTokens(position));
+    return Math.min(this.#outputCap(position) || expected, expected);
+  }
+
+  /** For a placeholder: what to keep back so that its row can be finished. The request reserves for itself when it is sent. */
+  keptMicroUsd(position: number): number {
+    return this.limits.priceList === undefined || this.isBounded(position)
+      ? this.maximumMicroUsd(position)
+      : this.#withMargin(position);
   }
 
   /** NaN when the price is not known. */
@@ -128,8 +162,7 @@ export class RouteCosts {
       return this.#requestMicroUsd === undefined ? cap : Math.min(cap || Infinity, this.#requestMicroUsd);
     }
     if (!this.#route.price) return Number.NaN;
-    const expected = this.#requests.get(position, Field.items) * (this.#itemTokens ?? this.#guessedTokens(position));
-    const output = Math.min(this.#outputCap(position) || expected, expected);
+    const output = this.outputTokens(position);
     const input = this.inputTokens(position);
     const rates = this.#rates(position, input, this.#has(position, Trait.flex));
     const fees = this.#has(position, Trait.runsTools) ? this.#feesMicroUsd : 0;
@@ -193,7 +226,7 @@ export class RouteCosts {
   #mostOwnTokens(position: number): number {
     const ratio = this.#has(position, Trait.addsInput) ? 1 : this.#inputRatio;
     const instructions = this.#has(position, Trait.declaresTools) ? TOOL_INSTRUCTION_TOKENS : 0;
-    const bytes = this.#requests.get(position, Field.textBytes);
+    const bytes = this.#requests.get(position, Field.textBytes) + (this.#awaited.most ?? 0);
     return Math.max(bytes + instructions, MARGIN * ratio * this.estimatedTokens(position));
   }
 

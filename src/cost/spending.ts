@@ -9,6 +9,8 @@ export function spendingOf(selection: Selection, live: boolean, unspentMicroUsd:
 }
 
 export function stepsWaiting(selection: Selection): number {
-  const waiting = selection.plan.routes.filter((_, route) => selection.requestsIn(route, State.pending).length > 0);
+  const waiting = selection.plan.routes.filter(
+    (_, route) => selection.requestsIn(route, State.pending).length + selection.awaitedOf(route).length > 0,
+  );
   return new Set(waiting.map(({ step }) => step)).size;
 }

@@ -75,7 +75,7 @@ export class Engine {
   }
 
   selection(job: JobRecord): Promise<Selection> {
-    return this.selections.of(job.setup);
+    return this.selections.of(job.setup, { started: job.started });
   }
 
   /** Throws unless the environment names the lane's host, since a key goes only where it is configured to. */

@@ -18,7 +18,7 @@ export interface JobStatus extends SharedStatus {
 }
 
 const EVENTS_SHOWN = 10;
-const NO_COUNTS = { done: 0, failed: 0, pending: 0, skipped: 0, invalid: 0 };
+const NO_COUNTS = { done: 0, failed: 0, pending: 0, skipped: 0, invalid: 0, blocked: 0 };
 const NO_BATCHES = {
   planned: 0,
   prepared: 0,
@@ -48,8 +48,9 @@ export async function jobStatus(db: Sql, job: AnyJob, driven: boolean): Promise<
     ...reasonOf(job),
     rows: progress?.rows ?? 0,
     sample: Boolean(command?.kind === "start" ? queued.sample : sample),
-    counts: progress?.counts ?? { ...NO_COUNTS },
-    grouped_counts: progress?.groupedCounts ?? progress?.counts ?? { ...NO_COUNTS },
+    counts: { ...NO_COUNTS, ...progress?.counts },
+    grouped_counts: { ...NO_COUNTS, ...(progress?.groupedCounts ?? progress?.counts) },
+    step_counts: progress?.steps ?? [],
     failed_redos: progress?.failedRedos ?? 0,
     trial_waiting: job.setup?.isTrialWaiting ?? false,
     finished_at_provider: open.reduce(

@@ -22,6 +22,8 @@ export function time(example: string, meaning = ""): z.ZodString {
   return field(z.string(), example, `${meaning} ISO 8601, or empty.`.trim());
 }
 
+const SOME_COUNTS = { done: 74990, failed: 10, pending: 5000, skipped: 0, invalid: 0, blocked: 0 };
+
 /** What every shell says of a job. */
 export const statusSchema = z.object({
   job: field(z.string(), "job_4f1c9a0b7d2e6f358a1c", "Its name in the ledger."),
@@ -35,10 +37,12 @@ export const statusSchema = z.object({
   remedy: field(z.string(), "raise_budget", "What the message says to do, as a code, or empty."),
   rows: field(z.int(), 80000),
   sample: field(z.boolean(), false, "Whether rows and counts are those of a sample."),
-  counts: counts({ done: 74990, failed: 10, pending: 5000, skipped: 0, invalid: 0 }, "One for each row and step."),
-  grouped_counts: counts(
-    { done: 74990, failed: 10, pending: 5000, skipped: 0, invalid: 0 },
-    "The same, with the rows of a group_by group counted once.",
+  counts: counts(SOME_COUNTS, "One for each row and step."),
+  grouped_counts: counts(SOME_COUNTS, "The same, with the rows of a group_by group counted once."),
+  step_counts: field(
+    z.array(counts(SOME_COUNTS).extend({ name: z.string() })),
+    [{ name: "title", ...SOME_COUNTS }],
+    "The same for each step.",
   ),
   failed_redos: field(
     z.int(),

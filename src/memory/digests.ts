@@ -41,7 +41,7 @@ export class WordList {
     this.#length += count;
   }
 
-  append(more: Uint32Array): void {
+  append(more: ArrayLike<number>): void {
     this.grow(more.length);
     this.#words.set(more, this.#length - more.length);
   }
@@ -71,15 +71,28 @@ export class WordList {
 
 /** Finds records by the digest that starts them, at under 12 bytes a record. */
 export class DigestIndex {
-  readonly #records: Uint32Array;
+  #records: Uint32Array;
   readonly #stride: number;
   /** Each holds a record's position plus 1, or 0. */
-  readonly #buckets: Uint32Array;
+  #buckets: Uint32Array;
 
   constructor(records: Uint32Array, stride: number) {
     this.#records = records;
     this.#stride = stride;
-    this.#buckets = new Uint32Array(2 ** Math.ceil(Math.log2((records.length / stride) * 1.4 + 2)));
+    this.#buckets = new Uint32Array(this.#bucketsNeeded);
+  }
+
+  /** Makes room for the records that `records` has after the old ones. */
+  grow(records: Uint32Array): void {
+    const old = this.#buckets;
+    this.#records = records;
+    if (this.#bucketsNeeded === old.length) return;
+    this.#buckets = new Uint32Array(this.#bucketsNeeded);
+    for (const entry of old) if (entry) this.add(entry - 1);
+  }
+
+  get #bucketsNeeded(): number {
+    return 2 ** Math.ceil(Math.log2((this.#records.length / this.#stride) * 1.4 + 2));
   }
 
   /** Returns the position of the first record added with the same digest, which may be this one. */

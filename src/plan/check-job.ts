@@ -5,6 +5,7 @@ import type { Problem } from "../problems/problem.ts";
 import { RowmillError } from "../problems/rowmill-error.ts";
 import type { Lane } from "../providers/adapter.ts";
 import { adapterFor } from "../providers/adapter-for.ts";
+import { checkGraph } from "./pipeline/check-graph.ts";
 import { collectFindings, compileJob, type PlanSetup } from "./render/compile-job.ts";
 
 export interface JobCheck {
@@ -40,6 +41,7 @@ export function checkJob(setup: PlanSetup, envelope: JsonObject, readyLanes: Lan
     );
     return requests.settings;
   });
+  checkGraph(setup.layout, (step) => collectFindings({ problems, warnings }, step));
   const outputs = checkOutputs(setup.layout);
   return { problems: [...problems, ...outputs.problems], warnings: [...warnings, ...outputs.warnings], settings };
 }

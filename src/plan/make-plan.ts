@@ -2,6 +2,7 @@ import { basename } from "node:path";
 import type { Blobs } from "../blobs/blobs.ts";
 import type { Cell, Table } from "../connectors/formats/table.ts";
 import type { ResultLayout } from "../connectors/sinks/job-results.ts";
+import type { Source } from "../connectors/sources/open-source.ts";
 import { openSource, type Rows } from "../connectors/sources/open-source.ts";
 import type { Job } from "../definition/job-schema.ts";
 import { FORMAT } from "../json/stored-json.ts";
@@ -13,8 +14,9 @@ import { RowmillError } from "../problems/rowmill-error.ts";
 import { borrowBuffer } from "../threads/buffer-pool.ts";
 import { mapChunks } from "../threads/map-chunks.ts";
 import { checkJob, withoutEchoes } from "./check-job.ts";
+import { StepGraph } from "./pipeline/step-graph.ts";
 import type { Plan, StoredChunk } from "./plan.ts";
-import { newPlanId, planPrefix } from "./plan-store.ts";
+import { newPlanId, planPrefix, saveNamedFiles } from "./plan-store.ts";
 import type { RowUrl } from "./render/chunk-requests.ts";
 import type { PlanSetup } from "./render/compile-job.ts";
 import { numberRepeats, Reasons } from "./render/finish-requests.ts";
@@ -35,6 +37,8 @@ export interface PlanOrder extends Pick<PlanSetup, "folder" | "hosts" | "nowMs">
   rows?: Rows;
   /** Where the rows and bodies go. Without it nothing is written. */
   blobs?: Blobs;
+  /** Takes the place of `blobs` for a pipeline that is only checked, whose later requests are made from stored rows. */
+  scratch?: Blobs;
   /** Whether to try the media URLs. */
   urls: boolean;
   /** Absent for a job's first plan. */
@@ -72,19 +76,24 @@ const MAX_CHUNK_TEMPLATE_BYTES = 2_000_000;
 /** Reads the input once, to check every row and to build its requests. */
 export async function makePlan(order: PlanOrder): Promise<Planned> {
   const id = newPlanId(order.name);
-  const collector = new RequestCollector(order.name, order.blobs, planPrefix(id));
+  const source = await openSource(order.job, order.rows);
+  const layout = resultLayout(order.job, source, order.hosts);
+  const blobs = order.blobs ?? (StepGraph.of(layout).isPipeline ? order.scratch : undefined);
+  const collector = new RequestCollector(order.name, blobs, planPrefix(id));
   try {
-    return await planInto(collector, id, order);
+    return await planInto(collector, { id, source, layout }, { ...order, blobs });
   } catch (error) {
     await collector.discard();
     throw error;
   }
 }
 
-async function planInto(collector: RequestCollector, id: string, order: PlanOrder): Promise<Planned> {
+async function planInto(
+  collector: RequestCollector,
+  { id, source, layout }: { id: string; source: Source; layout: ResultLayout },
+  order: PlanOrder,
+): Promise<Planned> {
   const { job, folder, hosts, nowMs } = order;
-  const source = await openSource(job, order.rows);
-  const layout = resultLayout(job, source, hosts);
   const readyMade = source.readyMade?.provider;
   const setup = { layout, folder, readyMade, hosts, nowMs, keepBodies: !!order.blobs, keepUrls: order.urls };
   const steps = Object.entries(job.steps);
@@ -146,6 +155,10 @@ async function planInto(collector: RequestCollector, id: string, order: PlanOrde
   for (const problem of ofRows) if (problem.step === undefined) reasons.markInvalid(problem);
 
   const requestSet = await collector.finish(steps, ofJob.settings);
+  for (const route of requestSet.routes)
+    route.reads = layout.steps.find(({ name }) => name === route.step)?.reads?.asked;
+  const hasNamedFiles = collector.namedFiles.size > 0 || undefined;
+  if (order.blobs && hasNamedFiles) await saveNamedFiles(order.blobs, id, collector.namedFiles);
   const header = {
     id,
     layout,
@@ -155,6 +168,7 @@ async function planInto(collector: RequestCollector, id: string, order: PlanOrde
     chunks,
     reasons: reasons.list,
     remedies: reasons.remedies,
+    hasNamedFiles,
   };
   return {
     plan: { ...header, ...requestSet, requests, chains: new RequestChains(requests.length), format: FORMAT },

@@ -8,19 +8,20 @@ import type { ResultLayout } from "../connectors/sinks/job-results.ts";
 import { fileStamp } from "../connectors/sources/file-stamp.ts";
 import { jobHash } from "../ledger/jobs/job-lock.ts";
 import type { JobSetup } from "../ledger/jobs/job-setup.ts";
+import type { MediaFile } from "../media/media-file.ts";
 import { bytesOf, wordsOf } from "../memory/digests.ts";
 import { newToken } from "../providers/request-id.ts";
 import { type AmendmentHeader, leadersOfFormat1, segmentOfFormat1 } from "./format-1.ts";
+import { StepGraph } from "./pipeline/step-graph.ts";
 import { cellCount, type Plan, type PlanHeader, type RequestSet } from "./plan.ts";
 import { RequestChains } from "./requests/request-chains.ts";
-import type { RequestTable } from "./requests/request-table.ts";
 import { loadRequests, saveRequests } from "./requests/stored-requests.ts";
 import { addSegment, type Segment } from "./segments/segment.ts";
 import type { Leaders } from "./snapshot/row-identities.ts";
 
 /**
  * A plan's blobs are `header`, `requests`, `positions` (see `RequestChains`), `leaders`, `images` and its numbered
- * parts. A segment has the first three, and parts if it has bodies of its own.
+ * parts. A segment has the first three, and parts if it has bodies of its own. In a pipeline both have `made` too.
  */
 export function planPrefix(id: string): string {
   return `plans/${id}/`;
@@ -40,32 +41,41 @@ export async function savePlan(
   const { requests, chains, format: _format, ...header } = plan;
   const prefix = planPrefix(plan.id);
   await Promise.all([
-    saveTables(blobs, prefix, header, requests, chains.positions),
+    saveSegment(blobs, prefix, { ...header, requests, positions: chains.positions, madeFrom: chains.madeFrom }),
     leaders && blobs.put(`${prefix}leaders`, bytesOf(leaders)),
     putJson(blobs, `${prefix}images`, imageStamps),
   ]);
 }
 
+/** Where a segment of requests that were made while the job ran goes. It lasts as long as its plan, listed or not. */
+export function newPipelinePrefix(plan: Plan): string {
+  return `${planPrefix(plan.id)}later-${newToken()}/`;
+}
+
+export function isPipelinePrefix(planId: string, prefix: string): boolean {
+  return prefix.startsWith(planPrefix(planId));
+}
+
 export async function saveSegment(
   blobs: Blobs,
   prefix: string,
-  { requests, positions, ...header }: Segment,
-): Promise<void> {
-  await saveTables(blobs, prefix, header, requests, positions);
-}
-
-async function saveTables(
-  blobs: Blobs,
-  prefix: string,
-  header: object,
-  requests: RequestTable,
-  positions: Uint32Array,
+  { requests, positions, madeFrom, ...header }: Segment,
 ): Promise<void> {
   await Promise.all([
     putJson(blobs, `${prefix}header`, header),
     saveRequests(blobs, `${prefix}requests`, requests),
     blobs.put(`${prefix}positions`, bytesOf(positions)),
+    madeFrom?.length && blobs.put(`${prefix}made`, bytesOf(madeFrom)),
   ]);
+}
+
+export function saveNamedFiles(blobs: Blobs, planId: string, files: Map<string, MediaFile>): Promise<void> {
+  return putJson(blobs, `${planPrefix(planId)}files`, [...files]);
+}
+
+/** The local files of a pipeline's later requests, by the text that names them. A worker has only the ledger's copies. */
+export async function loadNamedFiles(blobs: Blobs, { id, hasNamedFiles }: Plan): Promise<Map<string, MediaFile>> {
+  return new Map(hasNamedFiles ? (await getJson<[string, MediaFile][]>(blobs, `${planPrefix(id)}files`)).value : []);
 }
 
 export async function loadLayout(blobs: Blobs, planId: string): Promise<ResultLayout> {
@@ -82,16 +92,29 @@ export async function loadPlan(
   const requests = await loadRequests(blobs, `${prefix}requests`);
   if (requests.length < cellCount(header)) throw new DamagedBlob(`${prefix}requests`);
   const plan = { ...header, format, requests, chains: new RequestChains(cellCount(header)) };
-  if (requests.length > cellCount(plan)) plan.chains.append(wordsOf(await blobs.get(`${prefix}positions`)));
+  if (requests.length > cellCount(plan)) {
+    const { positions, madeFrom } = await loadCells(blobs, plan, prefix);
+    plan.chains.append(positions, madeFrom);
+  }
   for (const key of segments) addSegment(plan, await loadSegment(blobs, plan, key));
   return plan;
 }
 
-async function loadSegment(blobs: Blobs, plan: Plan, prefix: string): Promise<Segment> {
+export async function loadSegment(blobs: Blobs, plan: Plan, prefix: string): Promise<Segment> {
   const { format, value: header } = await getJson<RequestSet>(blobs, `${prefix}header`);
   const requests = await loadRequests(blobs, `${prefix}requests`);
   if (format === 1) return segmentOfFormat1(blobs, plan, prefix, { ...(header as AmendmentHeader), requests });
-  return { ...header, requests, positions: wordsOf(await blobs.get(`${prefix}positions`)) };
+  return { ...header, requests, ...(await loadCells(blobs, plan, prefix)) };
+}
+
+async function loadCells(
+  blobs: Blobs,
+  { layout }: Plan,
+  prefix: string,
+): Promise<Pick<Segment, "positions" | "madeFrom">> {
+  const names = StepGraph.of(layout).isPipeline ? ["positions", "made"] : ["positions"];
+  const [positions, madeFrom] = await Promise.all(names.map(async (name) => wordsOf(await blobs.get(prefix + name))));
+  return { positions: positions as Uint32Array, madeFrom };
 }
 
 /** See `Leaders`. */

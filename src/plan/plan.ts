@@ -29,6 +29,8 @@ export interface PlanHeader {
   reasons: string[];
   /** By code, the remedy that those messages word. */
   remedies?: Record<string, Remedy>;
+  /** Whether it has the blob `files`. See `loadNamedFiles`. */
+  hasNamedFiles?: boolean;
   /** The ledger's revision when the plan was made. A batch with a higher id was packed from these rows. */
   madeAt?: number;
 }
@@ -60,6 +62,8 @@ export interface Route {
   /** Absent for the step as the job has it. `redo` is the step as `retry --set` changed it, and `earlier` as it once was. */
   origin?: "redo" | "earlier";
   options: Step;
+  /** The columns of other steps that its requests are made from. */
+  reads?: string[];
   lane: Lane;
   settings: JsonObject;
   /** Equal for the same job, lane and templates. Pilots and measurements are kept by it. */
@@ -84,6 +88,6 @@ export function routeOf(plan: Requests, request: number): Route {
   return plan.routes[plan.requests.get(request, Field.route)] as Route;
 }
 
-export function schemaOf(plan: Requests, request: number): JsonObject | undefined {
+export function schemaOf(plan: Omit<Requests, "routes">, request: number): JsonObject | undefined {
   return plan.schemas[plan.requests.get(request, Field.schema) - 1];
 }

@@ -1,8 +1,8 @@
 import type { Step } from "../../definition/job-schema.ts";
 import { normalText } from "../../definition/normal-text.ts";
-import { createTemplates } from "../../definition/templates.ts";
 import { isJsonObject, type Json } from "../../json/json.ts";
 import { stringifyJson } from "../../json/stringify-json.ts";
+import { askedTemplates, inputColumnsIn } from "../../plan/pipeline/step-graph.ts";
 import type { Route } from "../../plan/plan.ts";
 import { normalHost } from "../../providers/calls/credentials.ts";
 
@@ -45,20 +45,9 @@ export function asksTheSame(one: Step, other: Step): boolean {
   return keys.every((key) => stringifyJson(one[key] as Json, "sorted") === stringifyJson(other[key] as Json, "sorted"));
 }
 
-/** The columns that a step's request is made from. */
-export function columnsRead(step: Step, columns: string[]): string[] {
-  return columnsIn(
-    ASKED_KEYS.map((key) => step[key] as Json),
-    columns,
-  );
-}
-
-/** A name that is none of `columns` is given as it was typed, since a JSON row further down may have it. */
-export function columnsIn(templates: Json | undefined, columns: string[]): string[] {
-  const unknown: string[] = [];
-  const compiled = createTemplates(columns, ({ column }) => void (column !== undefined && unknown.push(column)));
-  compiled.value(templates ?? null, { dropBlank: false });
-  return [...new Set([...compiled.columnsIn(templates), ...unknown])];
+/** The columns of the input that a step's request is made from. `results` are those of other steps that it reads. */
+export function columnsRead(step: Step, columns: string[], results: string[] = []): string[] {
+  return inputColumnsIn(askedTemplates(step), columns, results);
 }
 
 function withNormalText(json: Json | undefined): Json | undefined {

@@ -4,6 +4,7 @@ import type { Cell } from "../../connectors/formats/table.ts";
 import type { ResultLayout } from "../../connectors/sinks/job-results.ts";
 import { DIGEST_WORDS } from "../../memory/digests.ts";
 import type { EarlierPlan } from "../../plan/make-plan.ts";
+import { StepGraph } from "../../plan/pipeline/step-graph.ts";
 import { cellCount, type Plan, type Route } from "../../plan/plan.ts";
 import { State } from "../../plan/requests/request-states.ts";
 import { isSameBody, type RequestTable } from "../../plan/requests/request-table.ts";
@@ -67,6 +68,7 @@ export class CarryOver implements EarlierPlan {
   keepRequests(requests: RequestTable, leaders: Leaders, imageLabels: Map<number, number>): Uint8Array {
     const { comparison } = this.#compared as Compared;
     const { plan, states } = this.#earlier.cells;
+    const graph = StepGraph.of(plan.layout);
     const isNumbered = new Uint8Array(requests.length);
     const [fingerprints, earlierFingerprints] = [requests.allFingerprints, plan.requests.allFingerprints];
     this.#imageLabels = imageLabels;
@@ -83,11 +85,13 @@ export class CarryOver implements EarlierPlan {
         if (matches.earlierOf(row) < 0) continue;
         const [position, from] = [after.positionOf(row), before.positionOf(matches.earlierOf(row))];
         // Rows that stop sharing an answer each get their own, and the first keeps the one that they had.
-        if (pair.stopsSharing && states.ownerOf(from) !== from && plan.chains.latest(from) === from) {
+        const isLater = graph.isLater(pair.earlier);
+        const own = isLater ? plan.chains.latest(from) : from;
+        if (pair.stopsSharing && states.ownerOf(own) !== own && plan.chains.latest(from) === own) {
           matches.drop(row);
           continue;
         }
-        const isUnused = states.stateAt(from) === State.pending && plan.chains.latest(from) === from;
+        const isUnused = !isLater && states.stateAt(from) === State.pending && plan.chains.latest(from) === from;
         if (isUnused || !isSameBody(fingerprints, position * DIGEST_WORDS, earlierFingerprints, from * DIGEST_WORDS))
           continue;
         for (let word = 0; word < DIGEST_WORDS; word++)
@@ -158,12 +162,12 @@ export class CarryOver implements EarlierPlan {
     const { cells, past } = this.#earlier;
     const comparison = await Comparison.of(this.#blobs, cells.plan, layout, readyMade);
     for (const route of [cells.plan, ...past.map(({ header }) => header)].flatMap(({ routes }) => routes))
-      if (route.origin === "redo") this.#redoReads.set(route, comparison.readBy(route.options));
+      if (route.origin === "redo") this.#redoReads.set(route, comparison.readBy(route));
     // A row that was away when its step's cells were kept is kept like the others.
     const kept = new Set(cells.plan.routes.filter(({ origin }) => origin === "earlier").map(questionText));
     for (const route of past.flatMap(({ header }) => header.routes))
       if (!route.origin && (this.#keepDone || kept.has(questionText(route))))
-        this.#keptReads.set(route, comparison.readBy(route.options).after);
+        this.#keptReads.set(route, comparison.readBy(route).after);
     const isTable = !readyMade && cells.plan.readyMade === undefined;
     const ownOutput = isTable ? new OwnOutput(this.#blobs, this.#earlier, comparison) : undefined;
     await comparison.labelEarlierRows(this.#blobs, cells.plan, this.#signal);

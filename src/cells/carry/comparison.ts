@@ -7,9 +7,10 @@ import type { ResultLayout } from "../../connectors/sinks/job-results.ts";
 import { parseRecord, recordCells } from "../../connectors/sources/ready-records.ts";
 import type { Output, Step } from "../../definition/job-schema.ts";
 import { keyCandidates } from "../../init/survey-table.ts";
-import type { Plan } from "../../plan/plan.ts";
+import { inputColumnsIn, StepGraph } from "../../plan/pipeline/step-graph.ts";
+import type { Plan, Route } from "../../plan/plan.ts";
 import { rowsAsRead } from "../../plan/snapshot/stored-rows.ts";
-import { asksTheSame, columnsIn, columnsRead, WHOLE_REQUEST } from "./basis.ts";
+import { asksTheSame, columnsRead, WHOLE_REQUEST } from "./basis.ts";
 import type { Label } from "./labels.ts";
 import { RowLabels } from "./row-labels.ts";
 
@@ -29,6 +30,8 @@ export interface StepPair {
   /** The columns that either form of the step reads, and that the earlier table has. */
   compared: string[];
   values: Both;
+  /** What tells its rows apart: `values`, and for a later step also those that its inputs read. */
+  sources: Both;
   /** Of the new rows: the values that the new step reads. */
   read: Label;
 }
@@ -68,13 +71,14 @@ export class Comparison {
     this.after.useColumns(columnsOf(side));
     const [olds, news] = [Object.entries(earlier.layout.job.steps), Object.entries(side.layout.job.steps)];
 
+    const graph = StepGraph.of(side.layout);
     const renamed = olds.filter(([name]) => !Object.hasOwn(side.layout.job.steps, name));
-    this.steps = news.map(([name, step]) => {
+    this.steps = news.map(([name, step], nth) => {
       const namesake = olds.find(([oldName]) => oldName === name);
       const likeness = namesake ? -1 : renamed.findIndex(([, old]) => asksTheSame(old, step));
       const old = namesake ?? (likeness < 0 ? undefined : renamed.splice(likeness, 1)[0]);
-      const read = this.#reads(side, step);
-      const compared = [...read, ...(old ? this.#reads(earlier, old[1]) : [])].flatMap(
+      const read = this.#reads(side, step, resultsOf(side, name));
+      const compared = [...read, ...(old ? this.#reads(earlier, old[1], resultsOf(earlier, old[0])) : [])].flatMap(
         (column) => had[this.before.indexOf(column)] ?? [],
       );
       // A column that has gone, and that the new step does without, is no change to a row.
@@ -85,16 +89,18 @@ export class Comparison {
         group: this.#byName(listedColumns(step.group_by, columnsOf(side))),
         compared: [...new Set(kept)],
         values: this.byValues(kept),
+        sources: this.byValues(graph.isLater(nth) ? graph.sourceColumns(nth) : kept),
         read: this.after.byValues(read),
       };
     });
-    this.earlierSteps = olds.map(([, step]) => ({
+    this.earlierSteps = olds.map(([name, step]) => ({
       group: this.before.byName(listedColumns(step.group_by, had)),
-      read: this.before.byValues(this.#reads(earlier, step)),
+      read: this.before.byValues(this.#reads(earlier, step, resultsOf(earlier, name))),
     }));
-    const conditions = columnsIn(
+    const conditions = inputColumnsIn(
       news.map(([, { when }]) => when ?? ""),
       had,
+      side.layout.steps.flatMap(({ reads }) => reads?.when ?? []),
     );
     this.outputs = [earlier, side].flatMap(({ layout }) => layout.job.outputs ?? []);
     const replaced = this.outputs
@@ -156,17 +162,21 @@ export class Comparison {
   }
 
   /** The values that a step of the earlier plan, or of one before it, reads. */
-  readBy(step: Step): Both {
-    return this.byValues(this.#reads(this.#earlier, step));
+  readBy({ options, reads }: Route): Both {
+    return this.byValues(this.#reads(this.#earlier, options, reads));
   }
 
   #byName(columns: string[]): Both {
     return { before: this.before.byName(columns), after: this.after.byName(columns) };
   }
 
-  #reads({ layout, readyMade }: Side, step: Step): string[] {
-    return readyMade ? [WHOLE_REQUEST] : columnsRead(step, layout.columns);
+  #reads({ layout, readyMade }: Side, step: Step, results: string[] | undefined): string[] {
+    return readyMade ? [WHOLE_REQUEST] : columnsRead(step, layout.columns, results);
   }
+}
+
+function resultsOf({ layout }: Side, step: string): string[] | undefined {
+  return layout.steps.find(({ name }) => name === step)?.reads?.asked;
 }
 
 function columnsOf({ layout, readyMade }: Side): string[] {

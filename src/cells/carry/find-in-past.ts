@@ -15,6 +15,8 @@ export interface Held extends SettledRequest {
   state: State;
   /** Where it is in the earlier plan's table. One that has settled needs none. */
   request?: number;
+  /** For a later step. See `Made`. */
+  made?: readonly number[];
 }
 
 export interface PastSearch extends StepTables {
@@ -88,11 +90,17 @@ export async function* findInPast(search: PastSearch, unheld: Uint32Array): Asyn
 
 /** Less the redos that read a value which has changed since. */
 function heldIn({ redoReads }: PastSearch, header: PastHeader, { requests }: PastCell, row: number): Held[] {
-  return requests.flatMap(({ fingerprint, answer, read, ...pointers }) => {
+  return requests.flatMap(({ fingerprint, answer, read, values, ...pointers }) => {
     const [route, schema] = [header.routes[pointers.route] as Route, header.schemas[pointers.schema - 1]];
     const now = redoReads.get(route)?.after;
     if (now && !isSameLabel((_, half) => read?.[half] as number, 0, now, row)) return [];
-    return { fingerprint: Uint32Array.from(fingerprint), route, schema, state: answer ? State.done : State.failed };
+    return {
+      fingerprint: Uint32Array.from(fingerprint),
+      route,
+      schema,
+      made: values && [0, 0, ...values],
+      state: answer ? State.done : State.failed,
+    };
   });
 }
 

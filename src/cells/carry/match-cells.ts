@@ -101,7 +101,7 @@ export function matchCells(tables: StepTables): Matches {
   const matches = new Matches(tables);
   matchGroups(tables, matches);
 
-  const { values } = pair;
+  const { sources: values } = pair;
   const rowAndValues = { before: joinLabels(row.before, values.before), after: joinLabels(row.after, values.after) };
   const bodies = { before: before.body, after: after.body };
   let unmatched = new Uint32Array(after.rows)
@@ -125,7 +125,7 @@ export function matchCells(tables: StepTables): Matches {
   function matchBy(label: Both): number {
     const { length } = unmatched;
     unmatched = pairUp(label, (cell, earlier) =>
-      matches.set(cell, earlier, isSameLabel(values.before, earlier, values.after, cell)),
+      matches.set(cell, earlier, isSameLabel(pair.values.before, earlier, pair.values.after, cell)),
     );
     return length - unmatched.length;
   }

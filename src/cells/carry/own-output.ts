@@ -231,7 +231,8 @@ export class OwnOutput {
           position < (result.index + 1) * result.results.length;
           position++
         ) {
-          for (const request of plan.chains.of(position).slice(0, -1)) {
+          const shown = this.#earlier.resolve(position).request;
+          for (const request of plan.chains.of(position).filter((each) => each !== shown)) {
             const blob = states.stateAt(request) === State.done ? states.answersAt(request) : undefined;
             if (blob)
               row.answers.push([

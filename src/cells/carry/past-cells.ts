@@ -28,6 +28,8 @@ export interface PastRequest {
   answer?: [manifest: number, slot: number];
   /** For a redo: the label of the values that its own step read. */
   read?: number[];
+  /** For a later step: the label of the results that it read. See `Made`. */
+  values?: number[];
 }
 
 export interface PastHeader extends Omit<RequestSet, "parts"> {

@@ -4,6 +4,7 @@ import { cellText } from "../../connectors/formats/table.ts";
 import { WordList } from "../../memory/digests.ts";
 import { type Route, routeOf } from "../../plan/plan.ts";
 import { newPlanId, planPrefix } from "../../plan/plan-store.ts";
+import { Made } from "../../plan/requests/request-chains.ts";
 import { State } from "../../plan/requests/request-states.ts";
 import { Field } from "../../plan/requests/request-table.ts";
 import { rowsAsRead } from "../../plan/snapshot/stored-rows.ts";
@@ -52,6 +53,7 @@ export async function setAside(blobs: Blobs, job: string, order: SetAside): Prom
       schema: plan.requests.get(request, Field.schema),
       answer: states.stateAt(request) === State.done ? [manifest, states.slot[owner] as number] : undefined,
       read: read && halves(read.before, row),
+      values: routeOf(plan, request).reads && plan.chains.madeOf(request).slice(Made.values),
     };
   }
 

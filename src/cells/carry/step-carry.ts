@@ -1,10 +1,16 @@
+import type { StepLayout } from "../../connectors/sinks/job-results.ts";
 import { WordList } from "../../memory/digests.ts";
+import { StepGraph } from "../../plan/pipeline/step-graph.ts";
 import { type Route, routeOf, schemaOf } from "../../plan/plan.ts";
+import { Made } from "../../plan/requests/request-chains.ts";
 import { State } from "../../plan/requests/request-states.ts";
-import { isSameBody } from "../../plan/requests/request-table.ts";
+import { Field, isSameBody } from "../../plan/requests/request-table.ts";
 import type { SegmentBuilder } from "../../plan/segments/segment.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import { Cause, type StepChanges, WAS_DONE } from "../changes.ts";
+import { NO_SOURCES } from "../pipeline/gates.ts";
+import { isWish, madeRequests, worthKeeping } from "../pipeline/made-requests.ts";
+import { NO_VALUES } from "../pipeline/step-inputs.ts";
 import { changedKeys, givesColumnsOf } from "./basis.ts";
 import type { Both } from "./comparison.ts";
 import { imagesLabelAt } from "./earlier.ts";
@@ -27,13 +33,21 @@ export class StepCarry {
   readonly #order: StepOrder;
   readonly #changes: StepChanges = { doneBefore: 0, kept: 0, changedKeys: [] };
   /** By the row that leads a group, what its other rows must be given too. */
-  readonly #ofGroups = new Map<number, Uint32Array[]>();
+  readonly #ofGroups = new Map<number, [record: Uint32Array, made?: readonly number[]][]>();
 
   readonly #bodies: Both;
+  /** Whether the step reads results, now and in the earlier plan. */
+  readonly #isLater: boolean;
+  readonly #wasLater: boolean;
+  readonly #growsAsItRuns: boolean;
 
   constructor(order: StepOrder) {
     this.#order = order;
     this.#bodies = { before: order.before.body, after: order.after.body };
+    const graph = StepGraph.of(order.plan.layout);
+    this.#isLater = graph.isLater(order.after.positionOf(0));
+    this.#growsAsItRuns = graph.growsAsItRuns(order.after.positionOf(0));
+    this.#wasLater = StepGraph.of(order.earlier.cells.plan.layout).isLater(order.pair.earlier);
   }
 
   async carry(): Promise<StepChanges> {
@@ -63,7 +77,8 @@ export class StepCarry {
     for (let row = 0; row < after.rows; row++) {
       if (!after.hasRequest(row) || after.isCell(row)) continue;
       causes[after.positionOf(row)] = causes[after.positionOf(after.leaderOf(row))] as number;
-      for (const record of this.#ofGroups.get(after.leaderOf(row)) ?? []) builder.add(after.positionOf(row), record);
+      for (const [record, made] of this.#ofGroups.get(after.leaderOf(row)) ?? [])
+        builder.add(after.positionOf(row), record, made);
     }
     return this.#changes;
   }
@@ -90,7 +105,7 @@ export class StepCarry {
   #carrySameRequest(row: number): boolean {
     const { before, after, matches } = this.#order;
     if (!isSameLabel(this.#bodies.before, matches.earlierOf(row), this.#bodies.after, row)) return false;
-    this.#goOn(row, before.positionOf(matches.earlierOf(row)), after.positionOf(row));
+    this.#goOn(row, before.positionOf(matches.earlierOf(row)), after.positionOf(row), true);
     return true;
   }
 
@@ -103,8 +118,16 @@ export class StepCarry {
       keys.includes("images") ||
       (await imagesLabelAt(ranges, earlier.cells.plan, from)) === this.#order.imagesAt(position);
     const isSameRow = matches.hasSameValues(row) && hasSameImages;
+    // The same templates ask something else once a name in them is no longer a column's but a step's, or the reverse.
+    if (
+      keys.length === 0 &&
+      this.#isLater !== this.#wasLater &&
+      `${routeOf(earlier.cells.plan, from).reads ?? ""}` !== `${routeOf(plan, position).reads ?? ""}`
+    )
+      keys.push("prompt");
     if (isSameRow && keys.length === 0) {
-      this.#goOn(row, from, position);
+      const { reads } = plan.layout.steps[after.positionOf(0)] as StepLayout;
+      this.#goOn(row, from, position, !reads?.when.length);
       return true;
     }
 
@@ -116,23 +139,40 @@ export class StepCarry {
         ? Cause.changedRow + this.#order.changedColumnAt(position)
         : Cause.changedImages;
     causes[position] = this.#wasDone(from) ? cause | WAS_DONE : cause;
-    if (!isSameRow || !this.#order.keepDone || !this.#wasDone(from)) return false;
+    if (!isSameRow || !this.#order.keepDone || !this.#wasDone(from)) {
+      // Whether a later request has changed is known only once it is made, so the cell keeps its last ones to compare.
+      const sent = this.#isLater ? this.#lastHeldAt(from, row).filter(({ state }) => state !== State.pending) : [];
+      this.#hold(
+        row,
+        sent.map((held) => ({ ...held, made: [0, 0, 0, 0] })),
+      );
+      return false;
+    }
     const route = routeOf(plan, position);
     if (!givesColumnsOf(routeOf(earlier.cells.plan, from), route)) {
       const message = `The step "${route.step}" now has columns that its done cells lack, so they cannot be kept. Give the new columns a step of their own, or redo the cells.`;
       throw new RowmillError("cannot_keep", message);
     }
-    this.#keep(row, this.#heldAt(from, row));
+    this.#keep(row, this.#lastHeldAt(from, row));
     return true;
   }
 
-  #goOn(row: number, from: number, position: number): void {
+  /** Unless `isSameWhen`, a later step's `when` is judged again. */
+  #goOn(row: number, from: number, position: number, isSameWhen: boolean): void {
     const { earlier, plan, causes, fates } = this.#order;
     causes[position] = Cause.carried;
     fates[from] = Fate.carried;
     const { chains, requests } = earlier.cells.plan;
-    if (chains.latest(from) !== from || !plan.requests.isSameAs(position, requests, from))
-      this.#hold(row, this.#heldAt(from, row));
+    if (chains.latest(from) !== from || !plan.requests.isSameAs(position, requests, from)) {
+      const held = this.#isLater ? this.#heldAt(from, row) : this.#lastHeldAt(from, row);
+      const isAsItWas = !this.#isLater || (isSameWhen && held.at(-1)?.request === chains.latest(from));
+      this.#hold(
+        row,
+        isAsItWas
+          ? held
+          : held.map((each) => ({ ...each, made: [0, 0, ...(each.made?.slice(Made.values) ?? NO_VALUES)] })),
+      );
+    }
 
     // The answer that a redo replaced was not wanted, so the cell is asked again in the redo's way.
     const { request, latest } = earlier.cells.resolve(from);
@@ -151,36 +191,64 @@ export class StepCarry {
   /** What is worth keeping of an earlier cell: its answers, and what it asked last unless that is its own unsent request. */
   #heldAt(from: number, row: number): Held[] {
     const { plan, states } = this.#order.earlier.cells;
-    const current = plan.chains.of(from).filter((request) => this.#isCurrent(routeOf(plan, request), row));
+    const all = this.#wasLater ? madeRequests(plan, from) : plan.chains.of(from);
+    const wish = isWish(plan.chains, plan.chains.latest(from)) ? [plan.chains.latest(from)] : [];
+    const stillCurrent = all.filter((request) => this.#isCurrent(routeOf(plan, request), row));
+    const current = this.#wasLater ? [...worthKeeping({ states }, stillCurrent), ...wish] : stillCurrent;
     return current.flatMap((request, nth) => {
       const state = states.stateAt(request);
       if (state !== State.done && (nth < current.length - 1 || (request === from && state === State.pending)))
         return [];
       const fingerprint = plan.requests.fingerprints([request]);
-      return { fingerprint, route: routeOf(plan, request), schema: schemaOf(plan, request), state, request };
+      const made = this.#wasLater ? plan.chains.madeOf(request) : undefined;
+      return { fingerprint, route: routeOf(plan, request), schema: schemaOf(plan, request), state, request, made };
     });
   }
 
+  /** The same, less what a later step made from answers that its inputs have since replaced. */
+  #lastHeldAt(from: number, row: number): Held[] {
+    const held = this.#heldAt(from, row);
+    if (!this.#wasLater) return held;
+    const { chains } = this.#order.earlier.cells.plan;
+    const last = held.at(-1)?.request as number;
+    const label = chains.madeWord(last, Made.sources) ? Made.sources : Made.values;
+    return held.filter(({ request }) => chains.haveSame(label, request as number, last));
+  }
+
   #hold(row: number, held: Held[], origin?: "earlier"): void {
+    if (held.length === 0) return;
     const { plan, pair, after, builder } = this.#order;
     const position = after.positionOf(row);
     const own = plan.requests.records(position, 1);
     const isOwn = held[0]?.fingerprint.every((word, at) => word === own[at]);
-    const records = held.slice(isOwn ? 1 : 0).map((each) => this.#recordOf(each, own, origin));
-    for (const record of records) builder.add(position, record);
+    const records = held
+      .slice(isOwn && !this.#isLater ? 1 : 0)
+      .map((each): [Uint32Array, (readonly number[])?] => [
+        this.#recordOf(each, own, origin),
+        this.#isLater ? (each.made ?? [...NO_SOURCES, ...NO_VALUES]) : undefined,
+      ]);
+    for (const [record, made] of records) builder.add(position, record, made);
     if (records.length > 0 && !isBlankLabel(pair.group.after, row)) this.#ofGroups.set(row, records);
   }
 
   #recordOf(held: Held, own: Uint32Array, origin: "earlier" | undefined): Uint32Array {
     const { earlier, builder } = this.#order;
     const { route, state, fingerprint } = held;
+    const isSettled = state === State.done || state === State.failed;
     if (origin ?? route.origin === "redo") {
-      const isSettled = state === State.done || state === State.failed;
       return isSettled
         ? builder.settled(held, origin ?? "redo")
         : builder.adopt(earlier.cells.plan, held.request as number, "redo");
     }
     const isOwnBody = isSameBody(fingerprint, 0, own, 0);
+    if (this.#isLater && route.origin) return builder.settled(held, "earlier");
+    if (this.#isLater || (this.#growsAsItRuns && !isOwnBody && !route.origin)) {
+      // Its body was made as the job ran, and the cell's own is no substitute.
+      const ownRoute = own[Field.route] as number;
+      return isSettled
+        ? builder.settled(held, ownRoute)
+        : builder.onRoute(earlier.cells.plan, held.request as number, ownRoute);
+    }
     if (!isOwnBody && state === State.done) return builder.settled(held, "earlier");
     // Its basis holds, so if it has to go again today's body serves. Its manifests are still found by its own route's lane.
     if (!isOwnBody) builder.route(route, "earlier");

@@ -27,7 +27,9 @@ export async function moveToTries(
     const states = await RequestStates.of(table);
     await states.refresh(ledger);
     const fingerprints = requests.allFingerprints;
-    const spent = segment.positions.map((_, request) => Number(!takes(states.stateAt(request), request)));
+    const spent = segment.positions.map((_, request) =>
+      Number(requests.isRequest(request) && !takes(states.stateAt(request), request)),
+    );
     if (!spent.includes(1)) return states;
     spent.forEach((isSpent, request) => void (isSpent && toNextTry(fingerprints, request * DIGEST_WORDS)));
   }
@@ -44,17 +46,19 @@ export async function laterTries(ledger: Ledger, cells: Cells, isNew: (position:
     const { status, request } = cells.resolve(position);
     if (
       status === "failed" &&
+      plan.requests.isRequest(request) &&
       !cells.failedCheck(position, request) &&
       isNew(position) &&
       !routeOf(plan, request).origin
     )
-      failed.add(position, plan.requests.records(request, 1));
+      failed.add(position, plan.requests.records(request, 1), plan.chains.madeOf(request));
   }
   const { segment } = failed;
   if (segment.positions.length === 0) return segment;
   const states = await moveToTries(ledger, plan, segment, (state) => state !== State.failed);
   segment.positions.forEach((position, request) => {
-    if (states.stateAt(request) !== State.pending) found.add(position, segment.requests.records(request, 1));
+    if (states.stateAt(request) !== State.pending)
+      found.add(position, segment.requests.records(request, 1), plan.chains.madeOf(plan.chains.latest(position)));
   });
   return found.segment;
 }

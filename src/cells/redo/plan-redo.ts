@@ -5,18 +5,21 @@ import type { Json } from "../../json/json.ts";
 import { stringifyJson } from "../../json/stringify-json.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import { DIGEST_WORDS, DigestIndex } from "../../memory/digests.ts";
+import { StepGraph } from "../../plan/pipeline/step-graph.ts";
 import { cellCount, type Plan, type Route, routeOf } from "../../plan/plan.ts";
 import { loadLeaders, newPlanId, planPrefix, saveSegment } from "../../plan/plan-store.ts";
 import type { PlanSetup } from "../../plan/render/compile-job.ts";
 import { State } from "../../plan/requests/request-states.ts";
 import { isSameBody, toggleRepeat } from "../../plan/requests/request-table.ts";
-import { type RenderOrder, renderAgain } from "../../plan/segments/render-again.ts";
+import { changedRoute, type RenderOrder, renderAgain } from "../../plan/segments/render-again.ts";
 import { type Segment, SegmentBuilder } from "../../plan/segments/segment.ts";
 import { type Leaders, leaderOf } from "../../plan/snapshot/row-identities.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import type { Resolved } from "../cells.ts";
+import { isRedoWaiting, WISHED, wishFor } from "../pipeline/made-requests.ts";
 import type { Selection } from "../selection.ts";
 import { moveToTries } from "./next-tries.ts";
+import { redoLater } from "./redo-later.ts";
 
 interface Target extends Pick<PlanSetup, "hosts" | "nowMs"> {
   name: string;
@@ -42,34 +45,36 @@ export async function planRedo(redo: Redo): Promise<string | undefined> {
   const leaders = await loadLeaders(ledger.blobs, plan);
   const prefix = planPrefix(newPlanId(redo.name));
   const builder = new SegmentBuilder(plan);
-  /** For each request: whether only one that has never been answered will do. */
-  const mustBeNew: boolean[] = [];
+  /** By position: whether only a request that has never been answered will do. */
+  const mustBeNew = new Uint8Array(cellCount(plan));
   const number = repeatNumberer(plan);
 
   for (const [nth, [route, positions]] of [...pickedCells(redo, leaders)].entries()) {
     const settings = redo.settingsOf(route.step);
     const step = settings.length > 0 ? changedStep(route, settings) : route.options;
     const isOwnStep = sortedJson(step) === sortedJson(plan.layout.job.steps[route.step] as Step);
+    const stepIndex = (positions[0] as number) % plan.layout.steps.length;
+    const hasRounds = plan.layout.steps[stepIndex]?.rounds !== undefined;
+    // A choice that failed in a later round starts again from a first round of its own.
+    for (const position of isOwnStep || settings.length === 0 ? positions : [])
+      mustBeNew[position] = Number(hasRounds || cells.states.stateAt(cells.resolve(position).request) === State.done);
+    const change = { prefix: `${prefix}${nth}-`, route, step };
+    if (StepGraph.of(plan.layout).isLater(stepIndex)) {
+      const making = { name: redo.name, blobs: ledger.blobs, cells, builder, prefix: change.prefix };
+      const changed = isOwnStep ? undefined : await changedRoute({ ...redo, ...making, ...change, plan });
+      await redoLater(making, positions, changed);
+      continue;
+    }
     const records = isOwnStep
       ? positions.map((position) => ownRequest(plan, position))
-      : await changedRequests(
-          { ...redo, plan },
-          { builder, number },
-          { prefix: `${prefix}${nth}-`, route, step },
-          positions,
-          leaders,
-        );
-    positions.forEach((position, at) => {
-      builder.add(position, records[at] as Uint32Array);
-      const isAnswered = cells.states.stateAt(cells.resolve(position).request) === State.done;
-      mustBeNew.push(isAnswered && (isOwnStep || settings.length === 0));
-    });
+      : await changedRequests({ ...redo, plan }, { builder, number }, change, positions, leaders);
+    for (const [at, position] of positions.entries()) builder.add(position, records[at] as Uint32Array);
   }
 
   const { segment } = builder;
   if (segment.positions.length === 0) return undefined;
   await moveToTries(ledger, plan, segment, (state, request) =>
-    mustBeNew[request] ? state === State.pending : state !== State.failed,
+    mustBeNew[segment.positions[request] as number] ? state === State.pending : state !== State.failed,
   );
   await saveSegment(ledger.blobs, prefix, segment);
   return prefix;
@@ -96,6 +101,11 @@ export async function renewRedos(target: Target, leaders: Leaders, outdated: Map
       route: routeOf(plan, ofLeaders[0] as number),
       step: route.options,
     };
+    if (StepGraph.of(plan.layout).isLater((positions[0] as number) % plan.layout.steps.length)) {
+      for (const position of positions)
+        builder.add(position, wishFor(plan, position, builder.route(route, "redo")), WISHED);
+      continue;
+    }
     const records = isStored
       ? await changedRequests(target, { builder, number }, change, positions, leaders)
       : positions.map((position) => ownRequest(plan, position));
@@ -110,17 +120,25 @@ export async function renewRedos(target: Target, leaders: Leaders, outdated: Map
 function pickedCells({ selection, picks, settingsOf }: Redo, leaders: Leaders): Map<Route, number[]> {
   const { cells, plan } = selection;
   const isPicked = new Uint8Array(cellCount(plan));
-  selection.eachSendable((position) => {
+  selection.eachChosen((position) => {
     if (picks(cells.resolve(position))) isPicked[leaderOf(leaders, position)] = 1;
   });
   const byRoute = new Map<Route, number[]>();
   for (let position = 0; position < isPicked.length; position++) {
     if (!isPicked[leaderOf(leaders, position)] || !plan.requests.isRequest(position)) continue;
     const { request, latest } = cells.resolve(position);
+    if (latest === State.skipped) continue;
     // Settings whose redo failed did not make the value that the cell holds, and are not built on.
-    const asked = routeOf(plan, latest === State.failed ? request : plan.chains.latest(position));
-    const route = asked.origin === "redo" ? asked : routeOf(plan, position);
-    if (latest === State.open || (latest === State.pending && settingsOf(route.step).length === 0)) continue;
+    const last = latest === State.failed ? request : plan.chains.latest(position);
+    const isInForce =
+      plan.requests.isRequest(last) &&
+      (cells.askedAt(position) >= 0 || latest === State.failed || isRedoWaiting(cells, position));
+    const route = routeOf(plan, isInForce && routeOf(plan, last).origin === "redo" ? last : position);
+    if (
+      latest === State.open ||
+      ((latest === State.pending || latest === State.blocked) && settingsOf(route.step).length === 0)
+    )
+      continue;
     const positions = byRoute.get(route) ?? [];
     if (positions.push(position) === 1) byRoute.set(route, positions);
   }
@@ -145,7 +163,7 @@ async function changedRequests(
 ): Promise<Uint32Array[]> {
   const rowOf = (position: number): number => Math.floor(leaderOf(leaders, position) / plan.layout.steps.length);
   const indexes = [...new Set(positions.map(rowOf))].sort((a, b) => a - b);
-  const rendered = await renderAgain({ ...change, name, blobs, plan, hosts, nowMs, indexes });
+  const rendered = await renderAgain({ ...change, name, blobs, plan, hosts, nowMs }, indexes);
 
   const byRow = new Map(
     indexes.map((index, request) => [index, number(builder.adopt(rendered, request, "redo"), change.step)]),

@@ -2,7 +2,7 @@ import type { Job } from "../../definition/job-schema.ts";
 import type { MediaFile } from "../../media/media-file.ts";
 import type { Cell, Detected } from "../formats/table.ts";
 
-export type RowStatus = "done" | "failed" | "pending" | "skipped" | "invalid";
+export type RowStatus = "done" | "failed" | "pending" | "skipped" | "invalid" | "blocked";
 
 /** What decides the columns of a job's outputs. It is known before anything is sent. */
 export interface ResultLayout {
@@ -23,6 +23,10 @@ export interface StepLayout {
   fields?: string[];
   yields: "text" | "image" | "embedding" | "files";
   runIds: boolean;
+  /** The columns of other steps that its request reads, and that its `when` reads. Absent if there are none. */
+  reads?: { asked: string[]; when: string[] };
+  /** The most requests that one cell can need. Absent for 1. */
+  rounds?: number;
 }
 
 export interface StepResult {
@@ -67,6 +71,7 @@ export interface JobResults extends ResultLayout {
   counts: Record<RowStatus, number>;
   /** The same, with the rows of a group counted once. */
   groupedCounts: Record<RowStatus, number>;
+  stepCounts: Record<RowStatus, number>[];
   spentUsd: number;
   /** Commonest first. */
   errors: { code: string; message: string; count: number }[];

@@ -4,7 +4,7 @@ import type { Batch } from "../../ledger/batches/batch.ts";
 import { manifestContents } from "../../ledger/batches/manifests.ts";
 import { wordsOf } from "../../memory/digests.ts";
 import type { Plan } from "../../plan/plan.ts";
-import { inputImageKey, MARK_BYTE, splitAtMarks } from "../../plan/render/image-marks.ts";
+import { MARK_BYTE, markedFileKey, splitAtMarks } from "../../plan/render/image-marks.ts";
 import { Field } from "../../plan/requests/request-table.ts";
 import type { Framing } from "../../providers/adapter.ts";
 import { adapterFor } from "../../providers/adapter-for.ts";
@@ -89,7 +89,7 @@ export function outgoingBatch(engine: Engine, batch: Batch, plan: () => Promise<
 async function withImages(blobs: Blobs, job: string, framed: Buffer, imageText: ImageText): Promise<Buffer> {
   let text = "";
   for (const piece of splitAtMarks(framed.toString())) {
-    text += typeof piece === "string" ? piece : await imageText(piece, () => blobs.get(inputImageKey(job, piece.name)));
+    text += typeof piece === "string" ? piece : await imageText(piece, () => blobs.get(markedFileKey(job, piece)));
   }
   return Buffer.from(text);
 }

@@ -3,7 +3,7 @@ import { type Batch, OPEN_STATES } from "../../ledger/batches/batch.ts";
 import { activeBatches, markCancelling, moveBatch } from "../../ledger/batches/batches.ts";
 import { jobTotals } from "../../ledger/batches/totals.ts";
 import type { JobRecord } from "../../ledger/jobs/job-record.ts";
-import type { JobProgress } from "../../ledger/jobs/job-setup.ts";
+import type { Counts, JobProgress } from "../../ledger/jobs/job-setup.ts";
 import { findJob, holdJob, type Rest, restJob, saveProgress } from "../../ledger/jobs/jobs.ts";
 import { AT_ONCE } from "../../ledger/ledger.ts";
 import { State } from "../../plan/requests/request-states.ts";
@@ -13,6 +13,7 @@ import { LOOK_AGAIN_MS } from "../clock.ts";
 import type { Engine } from "../engine.ts";
 import { awaitedBatches, holdingManifests, NONE_AWAITED, parkedAmong } from "./awaited-batches.ts";
 import { requestsOfWholeRows } from "./budget-waves.ts";
+import { isWorthMaking, routesInOrder, withReadyRequests } from "./flow.ts";
 import { packRoute } from "./pack-route.ts";
 import { Pass } from "./pass.ts";
 import type { Stop } from "./route-gate.ts";
@@ -22,8 +23,10 @@ const ERRORS_KEPT = 20;
 /** Takes a job's next task, if it is due: packs what may be sent, counts the rows, and sees whether the job is at rest. */
 export async function advanceJob(engine: Engine, name: string): Promise<void> {
   const { db } = engine.ledger;
-  const job = await findJob(db, name);
-  if (job?.state !== "running" || job.nextAtMs === undefined || job.nextAtMs > engine.now()) return;
+  const due = await findJob(db, name);
+  if (due?.state !== "running" || due.nextAtMs === undefined || due.nextAtMs > engine.now()) return;
+  const job = await withReadyRequests(engine, due);
+  if (!job) return;
   const selection = await engine.selection(job);
   const isHalted = job.cancelled || job.reason !== "";
   const before = await activeBatches(db, name);
@@ -32,8 +35,8 @@ export async function advanceJob(engine: Engine, name: string): Promise<void> {
   const stops: Stop[] = [];
   const pass = isHalted ? undefined : await Pass.start(engine, job, selection, before);
   const allowed = pass && (await requestsOfWholeRows(engine, pass));
-  for (let route = 0; pass && route < selection.plan.routes.length; route++) {
-    const stop = await packRoute(engine, pass, route, allowed);
+  for (const route of pass ? routesInOrder(selection.plan) : []) {
+    const stop = await packRoute(engine, pass as Pass, route, allowed);
     if (stop?.kind === "hold") return engine.change((change) => holdJob(change, name, stop.reason, stop));
     if (stop) stops.push(stop);
   }
@@ -66,7 +69,7 @@ export async function advanceJob(engine: Engine, name: string): Promise<void> {
       saveProgress(change, job, progress, times.length > 0 ? Math.ceil(Math.min(...times)) : undefined),
     );
   }
-  const isLoose = !isHalted && stops.length === 0 && selection.hasAny(State.pending);
+  const isLoose = isWorthMaking(job, selection) || (!isHalted && stops.length === 0 && selection.hasAny(State.pending));
   const rest = isLoose
     ? undefined
     : await restingPlace(engine, job, selection.tally().waiting, progress, stops, parked);
@@ -82,11 +85,12 @@ export async function advanceJob(engine: Engine, name: string): Promise<void> {
 }
 
 export function progressOf(selection: Selection): JobProgress {
-  const { counts, groupedCounts, errors, failedRedos } = selection.tally();
+  const { counts, groupedCounts, stepCounts, errors, failedRedos } = selection.tally();
   return {
     rows: selection.rowCount,
     counts,
     groupedCounts,
+    steps: selection.plan.layout.steps.map(({ name }, step) => ({ name, ...(stepCounts[step] as Counts) })),
     errors: errors.slice(0, ERRORS_KEPT),
     failedRedos,
     revision: selection.states.revision,

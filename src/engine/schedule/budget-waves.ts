@@ -13,6 +13,8 @@ const WORTHWHILE_REQUESTS = 1000;
 const NEARLY_SPENT = 0.2;
 /** A row has a request to send; a row has one that was sent. */
 const [UNSENT, BEGUN] = [1, 2];
+/** A row has requests to come, once other answers are in. */
+const AWAITED = 4;
 
 /**
  * When the budget does not cover the most that all of a job's steps could cost, it goes to whole rows: a row with
@@ -23,18 +25,34 @@ export async function requestsOfWholeRows(engine: Engine, pass: Pass): Promise<U
   const { job, selection } = pass;
   const { plan, states } = selection;
   const steps = plan.layout.steps.length;
-  if (job.budgetMicroUsd === undefined || steps === 1 || stepsWaiting(selection) < 2) return undefined;
+  const awaiting = plan.routes.filter((_, index) => selection.awaitedOf(index).length > 0);
+  if (job.budgetMicroUsd === undefined || (awaiting.length === 0 && (steps === 1 || stepsWaiting(selection) < 2)))
+    return undefined;
   const costs = new Map<Route, RouteCosts>();
   for (const [index, route] of plan.routes.entries())
     if (selection.requestsIn(index, State.pending).length > 0) costs.set(route, await pass.costsOf(route));
 
+  if (costs.size === 0) return undefined;
+  const awaitedCosts = new Map<Route, RouteCosts>();
+  for (const route of awaiting) awaitedCosts.set(route, await pass.awaitedCostsOf(route));
+
+  /** By row, the micro-USD that is kept for its awaited requests. */
+  const kept = new Float64Array(awaiting.length > 0 ? plan.rowCount : 0);
   const progress = new Uint8Array(plan.rowCount);
   const owners = new Int32Array(cellCount(plan)).fill(-1);
   selection.eachSendable((position) => {
-    const owner = states.ownerOf(plan.chains.latest(position));
+    const row = Math.floor(position / steps);
+    const awaited = selection.awaitedAt(position);
+    if (awaited > 0) {
+      const placeholder = selection.placeholderAt(position);
+      (kept[row] as number) += awaited * (awaitedCosts.get(routeOf(plan, placeholder))?.keptMicroUsd(placeholder) ?? 0);
+      (progress[row] as number) |= AWAITED;
+    }
+    const owner = selection.requestAt(position);
+    if (owner < 0) return;
     const isPending = states.state[owner] === State.pending;
     if (isPending) owners[position] = owner;
-    (progress[Math.floor(position / steps)] as number) |= isPending ? UNSENT : BEGUN;
+    (progress[row] as number) |= isPending ? UNSENT : BEGUN;
   });
 
   const { spentMicroUsd, reservedMicroUsd } = await jobTotals(db, job.name);
@@ -49,9 +67,10 @@ export async function requestsOfWholeRows(engine: Engine, pass: Pass): Promise<U
     let isCut = false;
     for (let nth = 0; nth < plan.rowCount; nth++) {
       const row = order?.[nth] ?? nth;
-      if (progress[row] !== kind) continue;
+      if (((progress[row] as number) & ~AWAITED) !== kind) continue;
       const ofRow = owners.subarray(row * steps, (row + 1) * steps).filter((owner) => owner >= 0 && !allowed[owner]);
-      let reserve = 0;
+      let reserve = kept[row] ?? 0;
+      expected += reserve;
       for (const owner of ofRow) {
         const cost = costs.get(routeOf(plan, owner)) as RouteCosts;
         reserve += cost.reserveMicroUsd(owner);
@@ -66,6 +85,8 @@ export async function requestsOfWholeRows(engine: Engine, pass: Pass): Promise<U
     return { requests, isCut };
   }
   if (allow(UNSENT | BEGUN).isCut) return allowed;
+  // Rows that wait for an answer have their later steps to pay for before a new row is begun.
+  for (const [row, kind] of progress.entries()) if (kind & AWAITED && !(kind & UNSENT)) left -= kept[row] as number;
   const fresh = allow(UNSENT);
   if (!fresh.isCut) return undefined;
   const wave = {

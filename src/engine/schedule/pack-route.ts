@@ -15,6 +15,7 @@ import type { Engine } from "../engine.ts";
 import { BATCHES_PER_LIMIT, believed, MAX_STRIKES, queueKey } from "../pacing.ts";
 import { isWorthSending } from "./budget-waves.ts";
 import { claimBatch } from "./claim-batch.ts";
+import { waitsForMore } from "./flow.ts";
 import type { Pass } from "./pass.ts";
 import { failureGate, isBusy, type Stop, setbackGate, trafficGate, waitForRoom } from "./route-gate.ts";
 
@@ -48,7 +49,15 @@ export async function packRoute(
     (await stallGate(engine, route, queue, queueLimits)) ?? (await failureGate(engine, job, selection, index));
   if (stop) return stop;
   const inBatches = await judgedTally(db, selection, route.definition, { live: false });
-  const pilot = pilotSize({ runSettings, unspentMicroUsd: pass.spending.unspentMicroUsd, costs, inBatches, pending });
+  const pilot = pilotSize({
+    runSettings,
+    unspentMicroUsd: pass.spending.unspentMicroUsd,
+    costs,
+    inBatches,
+    pending,
+    awaited: selection.awaitedOf(index).length,
+  });
+  if (waitsForMore(pass, index, pending.length, pilot)) return { kind: "wait" };
   const isCut = allowed !== undefined && pending.some((owner) => !allowed[owner]);
   if (isCut) pending = pending.filter((owner) => allowed[owner]);
   const isScattered = !runSettings.live && !pilot && !states.hasSuspects && goesInWaves(pass, costs, pending);
@@ -100,6 +109,7 @@ export async function packRoute(
     const id = await claimBatch(engine, { job, plan, route, queue, positions, filled, pilot: pilot > 0, seen, queued });
     if (id === undefined) return { kind: "wait", untilMs: AT_ONCE };
     pass.claimedLanes.add(lane);
+    pass.underWay.push({ step: route.step, requests: filled.requests });
     // The halves of a refused pilot go together, so that one can show what the provider makes of the rest.
     const hasOtherHalf = suspicion > 0 && Boolean(states.suspicion[pending[filled.requests] ?? -1]);
     const isLastOfPilot = pilot > 0 && !hasOtherHalf;

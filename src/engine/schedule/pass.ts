@@ -1,8 +1,9 @@
 import type { Selection } from "../../cells/selection.ts";
-import { loadCosts } from "../../cost/load-costs.ts";
+import { loadAwaitedCosts, loadCosts } from "../../cost/load-costs.ts";
 import type { RouteCosts, Spending } from "../../cost/route-costs.ts";
 import { spendingOf } from "../../cost/spending.ts";
 import type { Batch } from "../../ledger/batches/batch.ts";
+import { OPEN_STATES } from "../../ledger/batches/batch.ts";
 import { jobTotals } from "../../ledger/batches/totals.ts";
 import type { JobRecord } from "../../ledger/jobs/job-record.ts";
 import type { Route } from "../../plan/plan.ts";
@@ -19,6 +20,8 @@ export class Pass {
   readonly spending: Spending;
   /** The lanes in which this pass has claimed requests. */
   readonly claimedLanes = new Set<string>();
+  /** The job's batches that will settle unaided. The caller adds those that it claims. */
+  readonly underWay: { step: string; requests: number }[] = [];
   readonly #engine: Engine;
   readonly #byQueue = new Map<string, Traffic["own"]>();
   readonly #costs = new Map<Route, RouteCosts>();
@@ -30,6 +33,8 @@ export class Pass {
     const unspent = budgetMicroUsd && budgetMicroUsd - (await jobTotals(engine.ledger.db, name)).spentMicroUsd;
     const pass = new Pass(engine, job, selection, spendingOf(selection, setup.runSettings.live, unspent));
     for (const batch of active) pass.batchesIn(batch.queue).push(batch);
+    for (const { state, nextAtMs, spec, requests } of active)
+      if (OPEN_STATES.includes(state) && nextAtMs !== undefined) pass.underWay.push({ step: spec.step, requests });
     return pass;
   }
 
@@ -53,5 +58,10 @@ export class Pass {
       this.#costs.get(route) ?? (await loadCosts(db, this.job.name, this.selection.plan, route, this.spending));
     this.#costs.set(route, costs);
     return costs;
+  }
+
+  /** Those of the route's placeholders. */
+  awaitedCostsOf(route: Route): Promise<RouteCosts> {
+    return loadAwaitedCosts(this.#engine.ledger.db, this.job.name, this.selection.plan, route, this.spending);
   }
 }

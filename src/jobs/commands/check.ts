@@ -1,3 +1,4 @@
+import { ScratchBlobs } from "../../blobs/scratch-blobs.ts";
 import { Selection } from "../../cells/selection.ts";
 import { hasRunInFull } from "../../ledger/jobs/job-record.ts";
 import { openLedgerIfAny } from "../../ledger/open-ledger.ts";
@@ -18,7 +19,7 @@ export interface CheckOptions extends PlanOptions {
   oneBody?: boolean;
 }
 
-/** Lists every problem, and what a run would send and cost. Needs no key, calls no provider and writes nothing. */
+/** Lists every problem, and what a run would send and cost. Needs no key, calls no provider and stores nothing. */
 export async function check(
   target: Exclude<Target, { name: string }>,
   options: CheckOptions = {},
@@ -29,12 +30,18 @@ export async function check(
 export async function checkLocated(located: Located, options: CheckOptions): Promise<CheckReport> {
   const runSettings = runSettingsOf(options);
   const ledger = await openLedgerIfAny(located.state, located.environment);
+  const scratch = ledger && new ScratchBlobs(ledger.blobs);
   try {
     const stored = await recordOf(ledger, located);
     const record = stored && jobInForce(stored);
     const { job, problems } = await describeJob(located, flagsInForce(located, options, record, false));
     if (!job) return unplannedReport(problems);
-    const planned = await planJob(located, job, options, { ledger, record, nowMs: Date.now(), store: false });
+    const planned = await planJob(located, job, options, {
+      ledger: ledger && scratch && { ...ledger, blobs: scratch },
+      record,
+      nowMs: Date.now(),
+      store: false,
+    });
     const { plan } = planned;
     if (options.oneBody) problems.push(...oneBodyProblems(plan));
 
@@ -50,6 +57,6 @@ export async function checkLocated(located: Located, options: CheckOptions): Pro
       triedUrls: options.urls ?? false,
     });
   } finally {
-    await ledger?.close();
+    await Promise.all([ledger?.close(), scratch?.discard()]);
   }
 }

@@ -2,6 +2,7 @@ import { Selections } from "../../cells/selections.ts";
 import { checkOutputs } from "../../connectors/sinks/check-outputs.ts";
 import type { JobResults } from "../../connectors/sinks/job-results.ts";
 import type { Output } from "../../definition/job-schema.ts";
+import type { Counts } from "../../ledger/jobs/job-setup.ts";
 import { advise } from "../../problems/remedies.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import { jobInForce } from "../in-force.ts";
@@ -41,6 +42,7 @@ export async function exportJob(target: Target, options: ExportOptions = {}): Pr
       rows,
       counts,
       grouped_counts,
+      step_counts: results.steps.map(({ name }, step) => ({ name, ...(results.stepCounts[step] as Counts) })),
       errors,
       sample: false,
       outputs,

@@ -2,12 +2,14 @@ import { CarryOver } from "../../cells/carry/carry-over.ts";
 import { loadEarlier } from "../../cells/carry/earlier.ts";
 import { Cells } from "../../cells/cells.ts";
 import { Cause, type Changes } from "../../cells/changes.ts";
+import { planAllReady } from "../../cells/pipeline/plan-ready.ts";
 import { laterTries } from "../../cells/redo/next-tries.ts";
 import { renewRedos } from "../../cells/redo/plan-redo.ts";
 import type { Job } from "../../definition/job-schema.ts";
 import type { JobRecord } from "../../ledger/jobs/job-record.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import { makePlan, type Planned } from "../../plan/make-plan.ts";
+import { StepGraph } from "../../plan/pipeline/step-graph.ts";
 import { addSegment } from "../../plan/segments/segment.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import type { Located } from "../locate-job.ts";
@@ -27,7 +29,7 @@ export interface PlanContext {
   /** The job as it is in force, whose cells the plan carries on. */
   record: JobRecord | undefined;
   nowMs: number;
-  /** False only checks, and writes nothing. */
+  /** False only checks. The ledger's blobs must then be `ScratchBlobs`, since a pipeline's rows are stored all the same. */
   store: boolean;
 }
 
@@ -53,6 +55,7 @@ export async function planJob(
     hosts: hostsOf(located.environment),
     nowMs,
     blobs: store ? ledger?.blobs : undefined,
+    scratch: ledger?.blobs,
     urls: options.urls ?? false,
     earlier: carryOver,
     signal,
@@ -64,11 +67,17 @@ export async function planJob(
     const target = { name: located.name, ledger, plan, hosts: hostsOf(located.environment), nowMs };
     addSegment(plan, await renewRedos(target, planned.leaders, outdatedRedos));
   }
-  const unsaved = { leaders: planned.leaders, hasRows: store };
-  const cells = await Cells.of(plan, ledger, unsaved);
+  const unsaved = { leaders: planned.leaders, hasRows: store || StepGraph.of(plan.layout).isPipeline };
+  const cellsOfPlan = async (): Promise<Cells> => {
+    const made = await Cells.of(plan, ledger, unsaved);
+    const isSound = planned.problems.every(({ index }) => index !== undefined);
+    if (ledger && isSound) await planAllReady(located.name, ledger, made);
+    return made;
+  };
+  const cells = await cellsOfPlan();
   plan.madeAt = cells.states.revision;
   const tries = ledger && (await laterTries(ledger, cells, (position) => changes?.causes[position] !== Cause.carried));
   if (!tries?.positions.length) return { ...planned, cells, changes, carryOver };
   addSegment(plan, tries);
-  return { ...planned, cells: await Cells.of(plan, ledger, unsaved), changes, carryOver };
+  return { ...planned, cells: await cellsOfPlan(), changes, carryOver };
 }

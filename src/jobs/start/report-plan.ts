@@ -97,6 +97,12 @@ function notesOn(report: CheckReport, facts: PlanFacts, budgetNotes: Map<string,
     );
     if (step.failed > 0) notes.push(advise(`${name}${plural(step.failed, "request")} failed earlier.`, "retry_failed"));
     if (step.requests === 0) continue;
+    if (step.reasons.input_changed > 0) {
+      const usd = step.estimated_cost_usd && (step.estimated_cost_usd * step.reasons.input_changed) / step.requests;
+      const cost = usd === null ? "" : `, for about ${formatUsd(usd)}`;
+      const message = `${name}Changes in the steps before it renew up to ${plural(step.reasons.input_changed, "request")} here${cost}. An answer that comes back the same renews nothing.`;
+      notes.push(message);
+    }
     if (step.pilot > 0) notes.push(`${name}A pilot of ${step.pilot} goes first, which adds the wait of one batch.`);
     if (repeats > 0 && !layout.resultLines) {
       notes.push(

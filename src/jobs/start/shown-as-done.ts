@@ -13,6 +13,7 @@ import { isFeed, outputFormat } from "../../connectors/sinks/output-format.ts";
 import type { Output } from "../../definition/job-schema.ts";
 import { keyCandidates } from "../../init/survey-table.ts";
 import { WordList } from "../../memory/digests.ts";
+import { StepGraph } from "../../plan/pipeline/step-graph.ts";
 import { State } from "../../plan/requests/request-states.ts";
 import { storedRows } from "../../plan/snapshot/stored-rows.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
@@ -23,15 +24,16 @@ import { RowmillError } from "../../problems/rowmill-error.ts";
  */
 export async function shownAsDone(
   blobs: Blobs,
-  { plan, states }: Selection,
+  { plan, cells: jobCells }: Selection,
   output: Output,
   changes: Changes | "first",
 ): Promise<number> {
   const { layout } = plan;
+  const graph = StepGraph.of(layout);
   const format = outputFormat(output);
   if (isFeed(format) || format === "report" || plan.readyMade || !existsSync(output.path)) return 0;
   const isToBuy = (position: number): boolean =>
-    states.stateAt(plan.chains.latest(position)) === State.pending &&
+    jobCells.resolve(position).latest === State.pending &&
     (changes === "first" || ((changes.causes[position] as number) & ~WAS_DONE) === Cause.newRow);
   const [shown, planned] = [new RowLabels(), new RowLabels()];
   try {
@@ -46,8 +48,9 @@ export async function shownAsDone(
             .slice(0, 1)
             .map((column) => layout.columns[column] as string);
     const byName = { shown: shown.byName(name), planned: planned.byName(name) };
-    const steps = Object.entries(layout.job.steps).map(([stepName, step]) => {
-      const columns = columnsRead(step, layout.columns).filter((column) => shown.indexOf(column) >= 0);
+    const steps = Object.entries(layout.job.steps).map(([stepName, step], nth) => {
+      const read = graph.isLater(nth) ? graph.sourceColumns(nth) : columnsRead(step, layout.columns);
+      const columns = read.filter((column) => shown.indexOf(column) >= 0);
       return {
         status: shown.indexOf(`${stepName}_status`),
         isDone: new WordList(),

@@ -42,7 +42,7 @@ export async function selectPrepared(
       savePlan(blobs, planned.plan, planned.leaders, planned.imageStamps),
       planned.changes && saveChanges(blobs, setup.planId, planned.changes),
     ]);
-  const select = (): Promise<Selection> => engine.selections.of({ ...setup, runSettings }, planned?.cells);
+  const select = (): Promise<Selection> => engine.selections.of({ ...setup, runSettings }, { made: planned?.cells });
   const selection = await select();
   return selection.states.damageChanges > 0 && (await mendAnswers(engine)) ? select() : selection;
 }
@@ -76,8 +76,12 @@ export async function approve(engine: Engine, start: Start, options: RunOptions)
   if (stopsRun) throw new ProblemsFound(report);
 
   for (const [index, { lane }] of selection.plan.routes.entries()) {
-    if ([State.pending, State.open].some((state) => selection.requestsIn(index, state).length > 0))
-      await engine.connection(lane);
+    const lists = [
+      selection.requestsIn(index, State.pending),
+      selection.requestsIn(index, State.open),
+      selection.awaitedOf(index),
+    ];
+    if (lists.some(({ length }) => length > 0)) await engine.connection(lane);
   }
   if (report.steps.some(({ requests }) => requests > 0))
     await requireMediaDir(selection.plan.layout, located.environment);
@@ -92,9 +96,7 @@ export async function approve(engine: Engine, start: Start, options: RunOptions)
 
 export async function commitStart(engine: Engine, start: Start, isRetry: boolean): Promise<void> {
   const { located, prepared, runSettings, selection } = start;
-  const routes = selection.plan.routes.filter(
-    ({ origin }, index) => origin !== "earlier" && selection.requestsOf(index).length > 0,
-  );
+  const routes = selection.plan.routes.filter(({ origin }, index) => origin !== "earlier" && selection.uses(index));
   const lanes = [...new Map(routes.map(({ lane }) => [laneKey(lane), lane])).values()];
   const setAside = await prepared.planned?.carryOver?.setAside(located.name);
   const setup: JobSetup = {

@@ -21,7 +21,7 @@ export interface JobSetup {
   planSignature: string;
   /** The lanes of the requests that the run is about. */
   lanes: BatchSpec["lane"][];
-  /** Blob prefixes of the segments that retries have added to the plan, oldest first. */
+  /** Blob prefixes of the segments that retries and a pipeline's runs have added to the plan, oldest first. */
   segments: string[];
   /** Blob prefixes of the job's past cells, oldest first. */
   history?: string[];
@@ -65,6 +65,8 @@ export interface Counts {
   pending: number;
   skipped: number;
   invalid: number;
+  /** Cells whose input has failed. Format 1 has none. */
+  blocked: number;
 }
 
 /** Its message is one example. */
@@ -79,6 +81,8 @@ export interface JobProgress {
   counts: Counts;
   /** With the rows of a group counted once. Format 1 has none. */
   groupedCounts?: Counts;
+  /** The same for each step. */
+  steps?: (Counts & { name: string })[];
   errors: ErrorCount[];
   /** Done cells whose redo, in this retry, failed. */
   failedRedos?: number;

@@ -8,6 +8,7 @@ import type { Adapter, Lane, Limits, ReadyRequest } from "../../providers/adapte
 import { adapterFor } from "../../providers/adapter-for.ts";
 import { packTraits } from "../../providers/requests/measure.ts";
 import { ByteSpool } from "../../threads/byte-spool.ts";
+import { SOME_TEXT } from "../pipeline/placeholders.ts";
 import { laneKey } from "../plan.ts";
 import { Field, INVALID, RECORD_WORDS, SKIPPED } from "../requests/request-table.ts";
 import { collectFindings, type PlanSetup } from "./compile-job.ts";
@@ -84,6 +85,17 @@ export class ChunkRequests {
     return this.#bodies.since();
   }
 
+  isSkipped(position: number): boolean {
+    return this.records[position * RECORD_WORDS + Field.route] === SKIPPED;
+  }
+
+  /** Makes the request that was added last a placeholder. Its body is read again only for its local images. */
+  asPlaceholder(position: number, identity: string): void {
+    const record = this.records.subarray(position * RECORD_WORDS);
+    writeDigest(record, 0, `${record[0]} ${record[1]} ${identity}`);
+    if (record[Field.wireBytes] === record[Field.length]) this.#bodies.length = record[Field.offset] as number;
+  }
+
   skip(position: number): void {
     this.records[position * RECORD_WORDS + Field.route] = SKIPPED;
   }
@@ -115,6 +127,7 @@ export class ChunkRequests {
       route.sampledBytes += textBytes;
     }
     for (const url of measure.urls ?? []) {
+      if (findings.step?.placeholders && url.toLowerCase().includes(SOME_TEXT)) continue;
       this.hasUrls = true;
       if (this.#setup.keepUrls)
         this.urls.push({ url, index: findings.index, row: findings.row, step: findings.step?.name });

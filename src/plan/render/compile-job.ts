@@ -3,6 +3,7 @@ import type { Cell } from "../../connectors/formats/table.ts";
 import { columnIndexes, partReaders } from "../../connectors/sinks/columns/row-key.ts";
 import type { ResultLayout } from "../../connectors/sinks/job-results.ts";
 import { fileStamp } from "../../connectors/sources/file-stamp.ts";
+import type { TemplateProblem } from "../../definition/column-names.ts";
 import type { Step } from "../../definition/job-schema.ts";
 import { createTemplates } from "../../definition/templates.ts";
 import { isJsonObject, type Json } from "../../json/json.ts";
@@ -11,6 +12,8 @@ import type { MediaFile } from "../../media/media-file.ts";
 import type { Findings, Problem } from "../../problems/problem.ts";
 import { adviceOf } from "../../problems/remedies.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
+import { withResultHint } from "../pipeline/check-graph.ts";
+import { madeUpFile, Placeholders } from "../pipeline/placeholders.ts";
 import { type StepRequests, stepRequests } from "./step-requests.ts";
 
 /** All that planning a chunk depends on, besides its rows. */
@@ -37,6 +40,8 @@ export interface CompiledJob {
   images: Map<string, MediaFile>;
   /** The stamp of each path where an image was looked for, found or not. The caller may clear it. */
   imageStamps: Map<string, string>;
+  /** By the text that names it, each local file of a request that is made while the job runs. The caller may clear it. */
+  namedFiles: Map<string, MediaFile>;
 }
 
 export interface CompiledStep {
@@ -46,12 +51,20 @@ export interface CompiledStep {
   requests: StepRequests | undefined;
   when: ((cells: Cell[]) => boolean) | undefined;
   groupParts: ((cells: Cell[]) => string)[];
+  /** For a later step. Its `requests` are then placeholders, and a `when` that reads results is left for later. */
+  placeholders: Placeholders | undefined;
   /** The first column that a field of the step, such as `params.size`, draws on. */
   columnOf(field: string): string | undefined;
+  /** Whether a field is rendered from made-up results, so that what is wrong with it says nothing of the row. */
+  isMadeUp(field: string): boolean;
 }
 
-export function compileJob(setup: PlanSetup, columns: string[]): CompiledJob {
-  const { job } = setup.layout;
+/** Gives the file that a source names, if the ledger has it already. */
+export type FindFile = (source: string) => MediaFile | undefined;
+
+export function compileJob(setup: PlanSetup, columns: string[], findFile?: FindFile): CompiledJob {
+  const { layout } = setup;
+  const { job } = layout;
   const compiled: CompiledJob = {
     steps: [],
     keyColumns: [],
@@ -59,6 +72,7 @@ export function compileJob(setup: PlanSetup, columns: string[]): CompiledJob {
     warnings: [],
     images: new Map(),
     imageStamps: new Map(),
+    namedFiles: new Map(),
   };
   const read =
     setup.folder === undefined
@@ -75,20 +89,39 @@ export function compileJob(setup: PlanSetup, columns: string[]): CompiledJob {
 
   const ofJob = createTemplates(columns, (problem) => compiled.problems.push(problem));
   compiled.keyColumns = columnIndexes(ofJob, columns, job.key);
-  for (const [name, step] of Object.entries(job.steps)) {
-    const templates = createTemplates(columns, (problem) => compiled.problems.push({ ...problem, step: name }));
-    const findings = collectFindings(compiled, name);
-    const fieldColumns = new Map<string, string | undefined>();
+  for (const [index, [name, step]] of Object.entries(job.steps).entries()) {
+    const report = (problem: TemplateProblem): void =>
+      void compiled.problems.push({ ...withResultHint(layout, problem), step: name });
+    const { reads, rounds } = layout.steps[index] ?? {};
+    const placeholders = reads && new Placeholders(layout, index, columns, report);
+    const own = createTemplates(columns, report);
+    const templates = placeholders?.templates ?? own;
+    const readFile = (source: string): MediaFile => {
+      const found = placeholders ? madeUpFile(source) : findFile?.(source);
+      const file = found ?? readImage(source);
+      if (!found && (reads || rounds)) compiled.namedFiles.set(source, file);
+      return file;
+    };
+    const waitsForResults = Boolean(reads?.when.length);
+    const when = step.when === undefined ? undefined : (waitsForResults ? templates : own).condition(step.when);
+    const fields = new Map<string, { column: string | undefined; isMadeUp: boolean }>();
+    const facts = (field: string): { column: string | undefined; isMadeUp: boolean } => {
+      const known = fields.get(field) ?? {
+        column: templates.columnsIn(fieldOf(step, field))[0],
+        isMadeUp: placeholders?.readsResults(fieldOf(step, field)) ?? false,
+      };
+      fields.set(field, known);
+      return known;
+    };
     compiled.steps.push({
       name,
       step,
-      when: step.when === undefined ? undefined : templates.condition(step.when),
-      requests: setup.readyMade ? undefined : stepRequests(step, templates, readImage, findings),
-      groupParts: partReaders(templates, columns, step.group_by),
-      columnOf(field: string): string | undefined {
-        if (!fieldColumns.has(field)) fieldColumns.set(field, templates.columnsIn(fieldOf(step, field))[0]);
-        return fieldColumns.get(field);
-      },
+      when: waitsForResults ? undefined : when,
+      requests: setup.readyMade ? undefined : stepRequests(step, templates, readFile, collectFindings(compiled, name)),
+      groupParts: partReaders(own, columns, step.group_by),
+      placeholders,
+      columnOf: (field) => facts(field).column,
+      isMadeUp: (field) => facts(field).isMadeUp,
     });
   }
   return compiled;

@@ -12,9 +12,11 @@ import type { Problem } from "../../problems/problem.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import { adapterFor } from "../../providers/adapter-for.ts";
 import type { ChunkTask } from "../../threads/map-chunks.ts";
+import { StepGraph } from "../pipeline/step-graph.ts";
 import { checkKey, Identities, Identity } from "../snapshot/row-identities.ts";
 import { eachRow, unpackRows, withOriginals } from "../snapshot/row-pack.ts";
 import { ChunkRequests, type ChunkRoute, type RowUrl } from "./chunk-requests.ts";
+import type { FindFile } from "./compile-job.ts";
 import { type CompiledJob, type CompiledStep, collectFindings, compileJob, type PlanSetup } from "./compile-job.ts";
 import { RowFindings } from "./row-findings.ts";
 
@@ -30,6 +32,8 @@ export interface ChunkToPlan {
   columns: string[];
   /** See `Detected`. */
   totalRow?: number;
+  /** For a further round of a choice: by row, the answer to the round before. */
+  chosen?: (string | undefined)[];
 }
 
 /** A record whose row or step has a problem is marked invalid later, when all of them are known. */
@@ -45,6 +49,7 @@ export interface PlannedChunk {
   warnings: Problem[];
   images: [path: string, file: MediaFile][];
   imageStamps: [path: string, stamp: string][];
+  namedFiles: [source: string, file: MediaFile][];
   hasUrls: boolean;
   urls: RowUrl[];
   /** The keys of the chunk's ready-made requests. */
@@ -64,7 +69,7 @@ export const planChunkTask: ChunkTask<string, ChunkToPlan, PlannedChunk> = {
   },
 };
 
-class ChunkPlanner {
+export class ChunkPlanner {
   readonly knownColumns: number;
   readonly #setup: PlanSetup;
   readonly #columns: string[];
@@ -73,7 +78,7 @@ class ChunkPlanner {
   readonly #isProduct: ReturnType<typeof productsWrittenBack>;
   readonly #readySettings: JsonObject = {};
 
-  constructor(setup: PlanSetup, columns: string[]) {
+  constructor(setup: PlanSetup, columns: string[], findFile?: FindFile) {
     this.#setup = setup;
     this.knownColumns = columns.length;
     // A name that no row has had so far is blank in these rows. Whether it is a problem is judged at the end.
@@ -81,7 +86,7 @@ class ChunkPlanner {
       ({ code, column }) => (code === "unknown_column" && column) || [],
     );
     this.#columns = [...columns, ...new Set(missing)];
-    this.#job = compileJob(setup, this.#columns);
+    this.#job = compileJob(setup, this.#columns, findFile);
     this.#checkRow = setup.readyMade ? undefined : checkOutputs({ ...setup.layout, columns }).row;
     this.#isProduct = setup.readyMade ? [] : productsWrittenBack({ ...setup.layout, columns });
     const step = this.#job.steps[0]?.step;
@@ -91,8 +96,9 @@ class ChunkPlanner {
     }
   }
 
-  plan({ firstIndex, rowCount, packed, originals, buffer, totalRow }: ChunkToPlan): PlannedChunk {
-    const { steps, keyColumns, images, imageStamps } = this.#job;
+  plan({ firstIndex, rowCount, packed, originals, buffer, totalRow, chosen }: ChunkToPlan): PlannedChunk {
+    const { steps, keyColumns, images, imageStamps, namedFiles } = this.#job;
+    const { order } = StepGraph.of(this.#setup.layout);
     const requests = new ChunkRequests(this.#setup, rowCount * steps.length, buffer, firstIndex === 0);
     const identities = new Identities();
     const findings = new RowFindings();
@@ -115,29 +121,34 @@ class ChunkPlanner {
       for (const id of this.#checkRow?.(cells, findings) ?? []) identities.add(Identity.feedId, id, findings);
 
       const asRead = withOriginals(cells, originalRows?.[row]);
-      steps.forEach((step, stepIndex) => {
+      const isSkipped = (input: number): boolean => requests.isSkipped(row * steps.length + input);
+      for (const stepIndex of order) {
+        const step = steps[stepIndex] as CompiledStep;
+        const { placeholders } = step;
         const position = row * steps.length + stepIndex;
         findings.step = step;
         try {
           joinGroup(step, stepIndex, asRead, findings, identities, this.#isProduct[stepIndex]);
-          if (step.when && !step.when(asRead)) requests.skip(position);
+          if (step.when ? !step.when(asRead) : placeholders?.skipsWith.some(isSkipped)) requests.skip(position);
           else if (this.#setup.readyMade) this.#addRecord(position, step, record, requests, findings, identities);
           else if (step.requests) {
-            const request = step.requests.request(asRead, findings);
+            const request = step.requests.request(placeholders?.withResults(asRead) ?? asRead, findings, chosen?.[row]);
             requests.add(position, stepIndex, step.requests.provider, step.requests.settings, request, findings);
+            if (placeholders) requests.asPlaceholder(position, placeholders.identityOf(asRead));
           }
         } catch (error) {
           reportThrown(error, findings);
         }
-      });
+      }
     });
 
     const { records, bodies, routes, schemas, hasUrls, urls, imageLabels } = requests;
     const planned = { records, bodies, routes, schemas, hasUrls, urls, imageLabels, identities: identities.words };
     const { problems, warnings } = findings;
-    const imagesRead = { images: [...images], imageStamps: [...imageStamps] };
+    const imagesRead = { images: [...images], imageStamps: [...imageStamps], namedFiles: [...namedFiles] };
     images.clear();
     imageStamps.clear();
+    namedFiles.clear();
     return { ...planned, ...imagesRead, problems, warnings, recordKeys: [...recordKeys] };
   }
 
@@ -184,7 +195,8 @@ function joinGroup(
 
 function reportThrown(error: unknown, findings: RowFindings): void {
   if (error instanceof TemplateError) findings.problemInColumn(error.code, error.message, error.column);
-  else if (error instanceof RowmillError) findings.problem(error.code, error.message, "images");
+  else if (error instanceof RowmillError)
+    findings.problemInColumn(error.code, error.message, findings.step?.columnOf("images"));
   else if (error instanceof RangeError)
     findings.problem("request_too_large", "The request is too long or too deeply nested to be written as JSON.");
   else throw error;

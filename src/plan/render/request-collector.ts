@@ -26,6 +26,8 @@ const MAX_ROUTES = 1000;
 export class RequestCollector {
   /** By path, the stamp of each local image that a row names. */
   readonly imageStamps: Record<string, string> = {};
+  /** See `CompiledJob`. */
+  readonly namedFiles = new Map<string, MediaFile>();
   readonly table = new RequestTable();
   readonly #routes = new Map<string, ChunkRoute & { index: number }>();
   readonly #schemas = new Map<string, number>([["{}", 0]]);
@@ -67,32 +69,25 @@ export class RequestCollector {
     }
     this.table.append(records);
     for (const [path, stamp] of chunk.imageStamps) this.#noteStamp(path, stamp);
+    for (const [source, file] of this.#blobs ? chunk.namedFiles : []) this.namedFiles.set(source, file);
     for (const [path, file] of chunk.images) await this.#keepImage(path, file);
     return { part, offset };
   }
 
   async finish(steps: [string, Step][], settings: JsonObject[]): Promise<RequestSet> {
-    await this.#parts?.finish();
     const routes: Route[] = [];
     for (const { step: index, lane, sampledTokens, sampledBytes } of this.#routes.values()) {
       const [step, options] = steps[index] as [string, Step];
-      const { system, prompt, images, schema, input, params } = options;
-      const definition = [this.#job, laneKey(lane), { system, prompt, images, schema, input, params }] as Json;
-      routes.push({
-        step,
-        options,
-        lane,
-        settings: settings[index] ?? {},
-        definition: hash("sha256", stringifyJson(definition, "sorted")).slice(0, 32),
-        price: await priceOf(options, lane.model, adapterFor(lane.provider).limits(lane).priceList),
-        tokensPerByte: sampledTokens / Math.max(1, sampledBytes),
-      });
+      const tokensPerByte = sampledTokens / Math.max(1, sampledBytes);
+      routes.push(await makeRoute(this.#job, { step, options, lane, settings: settings[index] ?? {}, tokensPerByte }));
     }
-    return {
-      routes,
-      parts: this.#parts?.keys ?? [],
-      schemas: [...this.#schemas.keys()].map((text) => JSON.parse(text)),
-    };
+    return { routes, ...(await this.finishBodies()) };
+  }
+
+  /** For a caller that has the requests' route already. */
+  async finishBodies(): Promise<Omit<RequestSet, "routes">> {
+    await this.#parts?.finish();
+    return { parts: this.#parts?.keys ?? [], schemas: [...this.#schemas.keys()].map((text) => JSON.parse(text)) };
   }
 
   async discard(): Promise<void> {
@@ -130,4 +125,15 @@ export class RequestCollector {
     }
     await this.#blobs.put(inputImageKey(this.#job, file.name), bytes);
   }
+}
+
+export async function makeRoute(job: string, route: Omit<Route, "definition" | "price">): Promise<Route> {
+  const { options, lane } = route;
+  const { system, prompt, images, schema, input, params } = options;
+  const definition = [job, laneKey(lane), { system, prompt, images, schema, input, params }] as Json;
+  return {
+    ...route,
+    definition: hash("sha256", stringifyJson(definition, "sorted")).slice(0, 32),
+    price: await priceOf(options, lane.model, adapterFor(lane.provider).limits(lane).priceList),
+  };
 }

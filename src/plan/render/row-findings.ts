@@ -12,11 +12,13 @@ export class RowFindings implements Findings {
   step: CompiledStep | undefined;
 
   problem(code: string, message: Message, field?: string): void {
-    this.problems.push(this.#placed(code, message, this.#column(field)));
+    if (field === undefined || !this.step?.isMadeUp(field))
+      this.problems.push(this.#placed(code, message, this.#column(field)));
   }
 
   warning(code: string, message: Message, field?: string): void {
-    this.warnings.push(this.#placed(code, message, this.#column(field)));
+    if (field === undefined || !this.step?.isMadeUp(field))
+      this.warnings.push(this.#placed(code, message, this.#column(field)));
   }
 
   problemInColumn(code: string, message: Message, column: string | undefined): void {

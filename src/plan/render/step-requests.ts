@@ -20,7 +20,7 @@ export interface StepRequests {
   endpoint: string;
   settings: JsonObject;
   /** Throws a `TemplateError`, or a `RowmillError` for an image. */
-  request(cells: Cell[], findings: Findings): ReadyRequest;
+  request(cells: Cell[], findings: Findings, chosen?: string): ReadyRequest;
 }
 
 const NO_IMAGES: Image[] = [];

@@ -1,6 +1,13 @@
 import { WordList } from "../../memory/digests.ts";
 
 /**
+ * What a later step's request was made from, as two labels: `sources` stands for the requests that its inputs showed,
+ * and `values` for what it read of their answers. Zeros match nothing. A stored format.
+ */
+export const Made = { sources: 0, values: 2 } as const;
+export const MADE_WORDS = 4;
+
+/**
  * Which requests each cell has had, the latest first. A chain ends at the cell's own position in the
  * plan's table, and most are no longer than that. Later requests follow the cells' own in the table.
  */
@@ -10,6 +17,7 @@ export class RequestChains {
   #latest: Uint32Array | undefined;
   readonly #before = new WordList();
   readonly #positions = new WordList();
+  readonly #madeFrom = new WordList();
 
   constructor(cells: number) {
     this.#cells = cells;
@@ -20,8 +28,13 @@ export class RequestChains {
     return this.#positions.words;
   }
 
+  /** `MADE_WORDS` for each later request, in a pipeline. */
+  get madeFrom(): Uint32Array {
+    return this.#madeFrom.words;
+  }
+
   /** Makes the table's next records the latest requests of these cells. */
-  append(positions: Uint32Array): void {
+  append(positions: Uint32Array, madeFrom?: Uint32Array): void {
     if (positions.length === 0) return;
     this.#latest ??= new Uint32Array(this.#cells);
     for (const position of positions) {
@@ -29,6 +42,23 @@ export class RequestChains {
       this.#latest[position] = this.#cells + this.#before.length - 1;
     }
     this.#positions.append(positions);
+    if (madeFrom) this.#madeFrom.append(madeFrom);
+  }
+
+  /** One of a request's `MADE_WORDS`. */
+  madeWord(request: number, word: number): number {
+    return request < this.#cells ? 0 : (this.#madeFrom.at((request - this.#cells) * MADE_WORDS + word) ?? 0);
+  }
+
+  madeOf(request: number): number[] {
+    return [0, 1, 2, 3].map((word) => this.madeWord(request, word));
+  }
+
+  haveSame(label: number, one: number, other: number): boolean {
+    return (
+      this.madeWord(one, label) === this.madeWord(other, label) &&
+      this.madeWord(one, label + 1) === this.madeWord(other, label + 1)
+    );
   }
 
   latest(position: number): number {

@@ -2,10 +2,11 @@ import { setImmediate } from "node:timers/promises";
 import { StoredAnswer } from "../../answers/answer-file.ts";
 import type { AnswerValue } from "../../answers/answer-value.ts";
 import { damagedSlots, readIntactAnswers } from "../../answers/find-damage.ts";
-import { IRREGULAR, isLabel, judge, tidyText } from "../../answers/judge.ts";
+import { IRREGULAR, isLabel, isUnfinished, judge, tidyText } from "../../answers/judge.ts";
 import { BlobRanges } from "../../blobs/blob-ranges.ts";
 import type { Blobs } from "../../blobs/blobs.ts";
 import type { AnswerFault } from "../../definition/answer-checker.ts";
+import type { ManifestHead } from "../../ledger/batches/manifests.ts";
 import {
   changedManifests,
   isAnswered,
@@ -23,7 +24,8 @@ import { Turns } from "../../threads/turns.ts";
 import { laneKey, type Requests, schemaOf } from "../plan.ts";
 import { Field, INVALID } from "./request-table.ts";
 
-export const State = { pending: 0, open: 1, done: 2, failed: 3, skipped: 4, invalid: 5 } as const;
+/** No request is `blocked`, but a cell that has none may be. */
+export const State = { pending: 0, open: 1, done: 2, failed: 3, skipped: 4, invalid: 5, blocked: 6 } as const;
 export type State = (typeof State)[keyof typeof State];
 
 const DEFAULT_MAX_ATTEMPTS = 3;
@@ -31,6 +33,7 @@ const DEFAULT_MAX_ATTEMPTS = 3;
 const RECORDS_PER_TURN = 50_000;
 const ANSWERS_PER_TURN = 2000;
 /** What the judge makes of an answer, besides 0 for nothing and a fault's number. */
+const UNFINISHED = 253;
 const TIDIED = 254;
 const LABEL = 255;
 const DAMAGED = { code: "answer_damaged", ...advise("The stored answer is damaged or missing.", "fetch_again") };
@@ -43,12 +46,12 @@ const DAMAGED = { code: "answer_damaged", ...advise("The stored answer is damage
 export class RequestStates {
   readonly #plan: Requests;
   readonly lanes: string[];
-  readonly state: Uint8Array;
+  state: Uint8Array;
   /** The manifest and slot of the latest attempt. They mean nothing for a request that has had none. */
   readonly manifest = new NumberColumn();
-  readonly slot: Uint32Array;
+  slot: Uint32Array;
   /** 0, or n for a suspect that may share a batch with 2^(n-1) requests at most. */
-  readonly suspicion: Uint8Array;
+  suspicion: Uint8Array;
   hasSuspects = false;
   /** The settled manifests that hold the last word on some request of the plan. */
   readonly settled = new Map<number, Settlement>();
@@ -60,6 +63,15 @@ export class RequestStates {
   revision = 0;
   /** Rises whenever damage is found or mended. */
   damageChanges = 0;
+  /** Rises whenever a request settles or is added, or damage changes. A claim does not count. */
+  outcomeChanges = 0;
+  /** How many of the table's records these arrays cover. */
+  #length = 0;
+  /**
+   * For a table that will grow: by manifest, 32 bits of each fingerprint that the table lacked. A request that is added
+   * may have been bought at any time, and this finds where without reading the ledger's every manifest again.
+   */
+  readonly #strangers: Map<number, { head: ManifestHead; tags: Uint32Array }> | undefined;
   /** The owners whose stored answers cannot be read. */
   readonly #damaged = new Set<number>();
   #ledger: Ledger | undefined;
@@ -67,29 +79,26 @@ export class RequestStates {
   afterFolding: (() => Promise<void>) | undefined;
   /** How far before each position its owner is, which is mostly 0. */
   readonly #toOwner = new NumberColumn();
-  readonly #attempts: Uint8Array;
-  /** `TIDIED`, `LABEL`, or for an answer that is not usable an index into `#faults` plus 1. Each code is there once. */
-  readonly #judgement: Uint8Array;
+  #attempts: Uint8Array;
+  /** `UNFINISHED`, `TIDIED`, `LABEL`, or for an answer that is not usable an index into `#faults` plus 1. Each code is there once. */
+  #judgement: Uint8Array;
   readonly #faults: AnswerFault[] = [];
   readonly #index: DigestIndex;
   readonly #refreshes = new Turns();
   /** Apart from `#refreshes`, because `afterFolding` reads answers and so may itself have to `findDamage`. */
   readonly #folds = new Turns();
 
-  static async of(plan: Requests): Promise<RequestStates> {
-    const states = new RequestStates(plan);
-    const { requests } = plan;
-    for (let position = 0; position < requests.length; position++) {
-      const isRequest = requests.isRequest(position);
-      states.#toOwner.set(position, isRequest ? position - states.#index.add(position) : 0);
-      if (!isRequest)
-        states.state[position] = requests.get(position, Field.route) === INVALID ? State.invalid : State.skipped;
-      if ((position + 1) % RECORDS_PER_TURN === 0) await setImmediate();
+  static async of(plan: Requests, willGrow = false): Promise<RequestStates> {
+    const states = new RequestStates(plan, willGrow);
+    while (states.#length < plan.requests.length) {
+      if (states.#length > 0) await setImmediate();
+      states.#cover(Math.min(plan.requests.length, states.#length + RECORDS_PER_TURN));
     }
     return states;
   }
 
-  private constructor(plan: Requests) {
+  private constructor(plan: Requests, willGrow: boolean) {
+    this.#strangers = willGrow ? new Map() : undefined;
     const { length, allFingerprints } = plan.requests;
     this.#plan = plan;
     this.lanes = [...new Set(plan.routes.map(({ lane }) => laneKey(lane)))];
@@ -99,6 +108,54 @@ export class RequestStates {
     this.#attempts = new Uint8Array(length);
     this.#judgement = new Uint8Array(length);
     this.#index = new DigestIndex(allFingerprints, DIGEST_WORDS);
+  }
+
+  #cover(length: number): void {
+    const { requests } = this.#plan;
+    for (let position = this.#length; position < length; position++) {
+      const isRequest = requests.isRequest(position);
+      this.#toOwner.set(position, isRequest ? position - this.#index.add(position) : 0);
+      if (!isRequest)
+        this.state[position] = requests.get(position, Field.route) === INVALID ? State.invalid : State.skipped;
+    }
+    this.#length = length;
+  }
+
+  /** Runs `append`, which adds records in the table's lanes, and folds into those all that the others have had. */
+  grow(ledger: Ledger, append: () => void): Promise<void> {
+    return this.#refreshes.take(async () => {
+      const first = this.#length;
+      append();
+      const { length, allFingerprints } = this.#plan.requests;
+      if (length > this.state.length) {
+        const wider = <List extends Uint8Array | Uint32Array>(old: List, list: List): List => {
+          list.set(old);
+          return list;
+        };
+        const bytes = (old: Uint8Array): Uint8Array => wider(old, new Uint8Array(2 * length));
+        [this.state, this.suspicion] = [bytes(this.state), bytes(this.suspicion)];
+        [this.#attempts, this.#judgement] = [bytes(this.#attempts), bytes(this.#judgement)];
+        this.slot = wider(this.slot, new Uint32Array(2 * length));
+      }
+      this.#index.grow(allFingerprints);
+      this.#cover(length);
+      this.outcomeChanges++;
+
+      const heads = this.#manifestsThatMayHold(first);
+      await this.#folds.take(() => this.#foldAll(ledger.blobs, readManifests(ledger.db, heads), first));
+      if (this.settled.size > 0) await this.afterFolding?.();
+    });
+  }
+
+  /** For the records from `first` on. They are read as they were last folded, and `refresh` brings what has happened since. */
+  #manifestsThatMayHold(first: number): ManifestHead[] {
+    if (!this.#strangers?.size) return [];
+    const wanted = new Set<number>();
+    const fingerprints = this.#plan.requests.allFingerprints;
+    for (let request = first; request < this.#length; request++)
+      if (this.ownerOf(request) === request) wanted.add(tagOf(fingerprints, request));
+    const holding = [...this.#strangers.values()].filter(({ tags }) => tags.some((tag) => wanted.has(tag)));
+    return holding.map(({ head }) => head).sort((a, b) => a.id - b.id);
   }
 
   ownerOf(position: number): number {
@@ -126,8 +183,13 @@ export class RequestStates {
 
   /** What a cell shows of the stored answer to a request that is done. */
   textOf(position: number, value: AnswerValue): string {
-    if (this.#judgement[this.ownerOf(position)] !== TIDIED) return value.text ?? "";
+    if (this.#judgement[this.ownerOf(position)] !== TIDIED && !this.isUnfinished(position)) return value.text ?? "";
     return tidyText(value, schemaOf(this.#plan, position) !== undefined);
+  }
+
+  /** Whether a request is done, with an answer that only leads to the next round of a choice. */
+  isUnfinished(position: number): boolean {
+    return this.#judgement[this.ownerOf(position)] === UNFINISHED;
   }
 
   /** Whether format 1 judged a request's answer. That verdict stands. */
@@ -171,17 +233,34 @@ export class RequestStates {
     });
   }
 
-  async #foldAll(blobs: Blobs, manifests: AsyncIterable<Manifest>): Promise<void> {
+  /** With `first`, these have been folded before, into the records that the table had then. */
+  async #foldAll(blobs: Blobs, manifests: AsyncIterable<Manifest>, first?: number): Promise<void> {
     for await (const manifest of manifests) {
-      const owners = this.open.get(manifest.id) ?? this.#ownersOf(manifest.fingerprints);
-      if (owners) {
+      const { id, settlement, fingerprints } = manifest;
+      const all = (first === undefined ? this.open.get(id) : undefined) ?? this.#ownersOf(fingerprints);
+      if (first === undefined) this.#noteStrangers(manifest, all);
+      if (all) {
+        const owners = first === undefined ? all : all.map((owner) => (owner < first ? -1 : owner));
         const judgements = await this.#judge(blobs, manifest, owners);
         // A settled manifest comes again when its damage changes, or after a read that failed midway. It is folded once.
-        if (!this.settled.has(manifest.id)) this.#fold(manifest, owners, judgements);
+        if (first !== undefined || !this.settled.has(id)) {
+          this.open.delete(id);
+          if (!settlement) this.open.set(id, all);
+          this.#fold(manifest, owners, judgements);
+        }
         this.#foldDamage(manifest, owners, judgements ?? new Uint8Array());
       }
-      if (manifest.fingerprints.length > RECORDS_PER_TURN) await setImmediate();
+      if (fingerprints.length > RECORDS_PER_TURN) await setImmediate();
     }
+  }
+
+  #noteStrangers({ id, revision, fingerprints }: Manifest, owners: Int32Array | undefined): void {
+    this.#strangers?.delete(id);
+    if (!this.#strangers || owners?.includes(-1) === false) return;
+    const words = wordsOf(fingerprints);
+    const slots = new Uint32Array(words.length / DIGEST_WORDS).map((_, slot) => slot);
+    const tags = slots.filter((slot) => (owners?.[slot] ?? -1) < 0).map((slot) => tagOf(words, slot));
+    this.#strangers.set(id, { head: { id, revision, requests: slots.length }, tags });
   }
 
   /** By slot, the `#judgement` of each answer. Nothing if none is to be judged. */
@@ -224,6 +303,7 @@ export class RequestStates {
     if (outcome === "failed") return isLabel(value) && !judge(value, schema) ? LABEL : 0;
     const fault = judge(value, schema);
     if (fault) return this.#faults.findIndex(({ code }) => code === fault.code) + 1 || this.#faults.push(fault);
+    if (isUnfinished(value, schema)) return UNFINISHED;
     return tidyText(value, schema !== undefined).length === (value.text ?? "").length ? 0 : TIDIED;
   }
 
@@ -241,6 +321,7 @@ export class RequestStates {
   #foldDamage({ id, settlement }: Manifest, owners: Int32Array, judgements: Uint8Array | undefined): void {
     if (!settlement) return;
     this.settled.set(id, settlement);
+    this.outcomeChanges++;
     if (!settlement.damaged && this.#damaged.size === 0) return;
     const damaged = new Set(settlement.damaged);
     for (const [slot, owner] of owners.entries()) {
@@ -260,9 +341,6 @@ export class RequestStates {
   }
 
   #fold({ id, settlement }: Manifest, owners: Int32Array, judgements: Uint8Array | undefined): void {
-    this.open.delete(id);
-    if (settlement) this.settled.set(id, settlement);
-    else this.open.set(id, owners);
     for (let slot = 0; slot < owners.length; slot++) {
       const owner = owners[slot] as number;
       if (owner < 0) continue;
@@ -272,7 +350,7 @@ export class RequestStates {
       else if (isFault(judgement)) outcome = outcome === "spare" ? "ignored" : "failed";
       const state = this.#after(outcome, owner, owners.length);
       if (state === undefined) continue;
-      if (judgement && judgement !== TIDIED)
+      if (judgement === LABEL || isFault(judgement))
         this.rejected.set(id, (this.rejected.get(id) ?? 0) + (judgement === LABEL ? -1 : 1));
       if (judgement || this.#judgement[owner]) this.#judgement[owner] = judgement;
       this.state[owner] = state;
@@ -327,7 +405,14 @@ export class RequestStates {
 }
 
 function isFault(judgement: number): boolean {
-  return judgement !== 0 && judgement < TIDIED;
+  return judgement !== 0 && judgement < UNFINISHED;
+}
+
+/** Small enough for a `Set` to hold as it is. Repeats of one request differ only in the last word. */
+function tagOf(fingerprints: Uint32Array, nth: number): number {
+  return (
+    ((fingerprints[nth * DIGEST_WORDS] as number) ^ (fingerprints[nth * DIGEST_WORDS + 3] as number)) & 0x3fff_ffff
+  );
 }
 
 /** Whether the judge may overrule a verdict even where there is no schema. */

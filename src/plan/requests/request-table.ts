@@ -66,6 +66,11 @@ export class RequestTable {
     (this.#columns[field] as NumberColumn).set(position, value);
   }
 
+  /** One of the `DIGEST_WORDS` of a fingerprint. */
+  word(position: number, word: number): number {
+    return this.#fingerprints.at(position * DIGEST_WORDS + word);
+  }
+
   isRequest(position: number): boolean {
     return this.get(position, Field.route) < INVALID;
   }

@@ -1,7 +1,10 @@
 import type { JsonObject } from "../../json/json.ts";
+import { stringifyJson } from "../../json/stringify-json.ts";
 import { WordList } from "../../memory/digests.ts";
+import { StepGraph } from "../pipeline/step-graph.ts";
 import { type Plan, type RequestSet, type Requests, type Route, routeOf, schemaOf } from "../plan.ts";
-import { Field, RECORD_WORDS, RequestTable } from "../requests/request-table.ts";
+import { MADE_WORDS } from "../requests/request-chains.ts";
+import { Field, INVALID, RECORD_WORDS, RequestTable, SKIPPED } from "../requests/request-table.ts";
 
 /**
  * Requests that become the latest of some cells of one plan: what a retry asks for, or what the cells held in
@@ -10,6 +13,10 @@ import { Field, RECORD_WORDS, RequestTable } from "../requests/request-table.ts"
 export interface Segment extends Requests {
   /** The cell of each request. */
   positions: Uint32Array;
+  /** In a pipeline. See `Made`. */
+  madeFrom?: Uint32Array;
+  /** Those that it adds to the plan's, for later requests that could not be made. */
+  reasons?: string[];
 }
 
 export interface SettledRequest {
@@ -20,11 +27,17 @@ export interface SettledRequest {
 
 const RECORDS_AT_ONCE = 16_384;
 
-/** Changes the tables of `plan`, so states that were made of it no longer hold. */
-export function addSegment(plan: Plan, { requests, positions, routes, parts, schemas }: Segment): void {
+const NOT_MADE = new Uint32Array(MADE_WORDS);
+
+/** Changes the tables of `plan`, so states that were made of it must `grow` with it. */
+export function addSegment(
+  plan: Plan,
+  { requests, positions, madeFrom, routes, parts, schemas, reasons = [] }: Segment,
+): void {
   for (let first = 0; first < requests.length; first += RECORDS_AT_ONCE)
     plan.requests.append(requests.records(first, Math.min(RECORDS_AT_ONCE, requests.length - first)));
-  plan.chains.append(positions);
+  plan.chains.append(positions, madeFrom);
+  for (const reason of reasons) plan.reasons.push(reason);
   plan.routes.push(...routes);
   plan.parts.push(...parts);
   plan.schemas.push(...schemas);
@@ -36,15 +49,20 @@ export class SegmentBuilder {
   readonly #added: RequestSet = { routes: [], parts: [], schemas: [] };
   readonly #requests = new RequestTable();
   readonly #positions = new WordList();
+  readonly #madeFrom: WordList | undefined;
+  readonly #reasons = new Map<string, number>();
+  #schemaTexts: Map<string, number> | undefined;
   readonly #indexes = new Map<string | JsonObject, number>();
   readonly #routes = new Map<Route["origin"], Map<Route, number>>();
 
   constructor(plan: Plan) {
     this.#plan = plan;
+    this.#madeFrom = StepGraph.of(plan.layout).isPipeline ? new WordList() : undefined;
   }
 
   /** `record` points into the plan, or into what `route`, `part` and `schema` have added. */
-  add(position: number, record: Uint32Array): void {
+  add(position: number, record: Uint32Array, madeFrom: ArrayLike<number> = NOT_MADE): void {
+    this.#madeFrom?.append(madeFrom);
     this.#positions.push(position);
     this.#requests.append(record);
   }
@@ -61,31 +79,50 @@ export class SegmentBuilder {
   }
 
   schema(schema: JsonObject | undefined): number {
-    return schema
-      ? indexOf(this.#indexes, schema, () => this.#plan.schemas.length + this.#added.schemas.push(schema))
-      : 0;
+    if (!schema) return 0;
+    const { schemas } = this.#plan;
+    // A pipeline gains a segment for each batch, and each copy of a schema would be compiled again.
+    return indexOf(this.#indexes, schema, () => {
+      this.#schemaTexts ??= new Map(schemas.map((each, nth) => [stringifyJson(each), nth + 1]));
+      return indexOf(this.#schemaTexts, stringifyJson(schema), () => schemas.length + this.#added.schemas.push(schema));
+    });
+  }
+
+  /** The record of a cell that a later step skips or, with a reason, can make no request for. */
+  noRequest(reason?: string): Uint32Array {
+    const record = new Uint32Array(RECORD_WORDS);
+    record[Field.route] = reason === undefined ? SKIPPED : INVALID;
+    if (reason !== undefined)
+      record[Field.offset] = indexOf(this.#reasons, reason, () => this.#plan.reasons.length + this.#reasons.size);
+    return record;
   }
 
   /** A copy of a record of another table, made to point into the plan. */
   adopt(from: Requests, request: number, origin: Route["origin"]): Uint32Array {
+    return this.onRoute(from, request, this.route(routeOf(from, request), origin));
+  }
+
+  /** The same, on a route that the plan or this segment has. */
+  onRoute(from: Omit<Requests, "routes">, request: number, route: number): Uint32Array {
     const record = from.requests.records(request, 1);
-    record[Field.route] = this.route(routeOf(from, request), origin);
+    record[Field.route] = route;
     record[Field.part] = this.part(from.parts[record[Field.part] as number] as string);
     record[Field.schema] = this.schema(schemaOf(from, request));
     return record;
   }
 
-  /** The record of a request that has settled for good, and so needs no body. */
-  settled({ fingerprint, route, schema }: SettledRequest, origin: Route["origin"]): Uint32Array {
+  /** The record of a request that has settled for good, and so needs no body: on its own route, or on one of the plan's. */
+  settled({ fingerprint, route, schema }: SettledRequest, on: Route["origin"] | number): Uint32Array {
     const record = new Uint32Array(RECORD_WORDS);
     record.set(fingerprint);
-    record[Field.route] = this.route(route, origin);
+    record[Field.route] = typeof on === "number" ? on : this.route(route, on);
     record[Field.schema] = this.schema(schema);
     return record;
   }
 
   get segment(): Segment {
-    return { ...this.#added, requests: this.#requests, positions: this.#positions.words };
+    const added = { ...this.#added, reasons: [...this.#reasons.keys()] };
+    return { ...added, requests: this.#requests, positions: this.#positions.words, madeFrom: this.#madeFrom?.words };
   }
 }
 

@@ -3,6 +3,7 @@ import type { Source } from "../../connectors/sources/open-source.ts";
 import type { Job, Step } from "../../definition/job-schema.ts";
 import { topFields } from "../../definition/schema-forms.ts";
 import { adapterFor } from "../../providers/adapter-for.ts";
+import { withReads } from "../pipeline/step-graph.ts";
 import { collectFindings } from "../render/compile-job.ts";
 import { providerOf } from "../render/step-requests.ts";
 
@@ -10,7 +11,8 @@ export function resultLayout(job: Job, { table, readyMade }: Source, hosts: Reco
   const { columns, writtenHeaders, detected } = table;
   const resultLines = readyMade !== undefined && adapterFor(readyMade.provider).readyMade?.resultLines === true;
   const steps = Object.entries(job.steps).map(([name, step]) => stepLayout(name, step, readyMade?.provider, hosts));
-  return { job, columns: resultLines ? ["custom_id"] : columns, writtenHeaders, detected, steps, resultLines };
+  const layout = { job, columns: resultLines ? ["custom_id"] : columns, writtenHeaders, detected, steps, resultLines };
+  return readyMade ? layout : { ...layout, steps: withReads(layout) };
 }
 
 function stepLayout(

@@ -1,6 +1,6 @@
 import { z } from "zod";
 
-export const rowStatusSchema = z.enum(["done", "failed", "pending", "skipped", "invalid"]);
+export const rowStatusSchema = z.enum(["done", "failed", "pending", "skipped", "invalid", "blocked"]);
 
 const place = {
   index: z.int().describe("Counts data rows from 0."),

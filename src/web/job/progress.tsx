@@ -6,7 +6,7 @@ import { STATUSES } from "../shared/statuses.ts";
 
 /** Skipped rows are no work, and would make a job look further on than it is. */
 function totalOf({ grouped_counts: counts }: JobView): number {
-  return counts.done + counts.failed + counts.invalid + counts.pending;
+  return counts.done + counts.failed + counts.invalid + counts.blocked + counts.pending;
 }
 
 export function StateBadge({ job }: { job: JobView }): VNode {
@@ -29,11 +29,12 @@ function Bar({ parts, whole, label }: { parts: [string, number][]; whole: number
 }
 
 export function RowsBar({ job }: { job: JobView }): VNode {
-  const { done, failed, invalid, pending } = job.grouped_counts;
+  const { done, failed, invalid, blocked, pending } = job.grouped_counts;
   const parts: [string, number][] = [
     ["done", done],
     ["failed", failed],
     ["invalid", invalid],
+    ["blocked", blocked],
     ["underway", Math.min(pending, job.finished_at_provider)],
   ];
   return <Bar parts={parts} whole={totalOf(job)} label={`${count(done)} of ${count(totalOf(job))} done`} />;

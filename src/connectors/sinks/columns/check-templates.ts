@@ -15,8 +15,8 @@ export function canFail({ source }: OutputTemplate<unknown>): boolean {
 export function resultsAssumed(layout: ResultLayout): (cells: Cell[]) => Cell[] {
   const templates = createTemplates(layout.columns, () => {});
   const blank = { text: "", media: [], error: "", runId: "" };
-  const assumers = layout.steps.map(({ name, fields }) => {
-    const runs = templates.condition(layout.job.steps[name]?.when ?? "true");
+  const assumers = layout.steps.map(({ name, fields, reads }) => {
+    const runs = templates.condition((reads?.when.length ? undefined : layout.job.steps[name]?.when) ?? "true");
     const text = fields ? JSON.stringify(Object.fromEntries(fields.map((field) => [field, "1"]))) : "1";
     return (cells: Cell[]) =>
       passes(runs, cells) ? { ...blank, status: "done" as const, text } : { ...blank, status: "skipped" as const };

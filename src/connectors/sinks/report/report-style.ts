@@ -31,7 +31,7 @@ th { text-transform: capitalize; white-space: nowrap; }
 .progress { width: 40%; vertical-align: middle; }
 .bar { display: flex; gap: 1px; height: 6px; border-radius: 3px; overflow: hidden; }
 .bar span { min-width: 3px; background: var(--tone); }
-.done { --tone: var(--done); } .failed { --tone: var(--failed); } .invalid { --tone: var(--invalid); }
+.done { --tone: var(--done); } .failed { --tone: var(--failed); } .invalid, .blocked { --tone: var(--invalid); }
 .pending { --tone: var(--pending); } .skipped { --tone: var(--skipped); }
 .status { margin-left: .4rem; color: var(--quiet); font-size: .8rem; font-weight: 400; }
 .status::before { content: ""; display: inline-block; width: 7px; height: 7px; margin-right: .3rem; border-radius: 50%;

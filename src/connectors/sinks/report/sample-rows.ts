@@ -9,7 +9,7 @@ const MAX_IMAGE_BYTES = 48 * 1024 * 1024;
 export const MAX_EMBEDDED_BYTES = 8 * 1024 * 1024;
 
 /** A row is in the first of these that any of its steps is in. */
-const GROUPS = [["failed", "invalid"], ["done"], ["pending"], ["skipped"]];
+const GROUPS = [["failed", "invalid", "blocked"], ["done"], ["pending"], ["skipped"]];
 
 export interface Sample {
   failed: ResultRow[];

@@ -2,7 +2,7 @@ import { formatCount, formatUsd } from "../../../problems/format-amounts.ts";
 import type { JobResults, RowStatus } from "../job-results.ts";
 import { type Html, html } from "./html.ts";
 
-const STATUSES: RowStatus[] = ["done", "failed", "invalid", "pending", "skipped"];
+const STATUSES: RowStatus[] = ["done", "failed", "invalid", "blocked", "pending", "skipped"];
 const MAX_ERROR_KINDS = 20;
 
 export function summary(results: JobResults): Html {
@@ -27,7 +27,7 @@ ${errors.length > 0 && errorTable(errors)}`;
 }
 
 function stepLine(results: JobResults, name: string, step: number): Html {
-  const counts = { done: 0, failed: 0, invalid: 0, pending: 0, skipped: 0 };
+  const counts = { done: 0, failed: 0, invalid: 0, blocked: 0, pending: 0, skipped: 0 };
   for (let index = 0; index < results.rowCount; index++) counts[results.statusAt(index, step)]++;
   const parts = STATUSES.map(
     (status) => counts[status] > 0 && html`<span class="${status}" style="flex-grow:${counts[status]}"></span>`,

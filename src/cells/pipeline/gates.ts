@@ -1,0 +1,121 @@
+import type { StepLayout } from "../../connectors/sinks/job-results.ts";
+import { StepGraph } from "../../plan/pipeline/step-graph.ts";
+import { cellCount } from "../../plan/plan.ts";
+import { Made } from "../../plan/requests/request-chains.ts";
+import { State } from "../../plan/requests/request-states.ts";
+import { Field, INVALID } from "../../plan/requests/request-table.ts";
+import { leaderOf } from "../../plan/snapshot/row-identities.ts";
+import type { CellView } from "../cell-view.ts";
+
+/** How a cell of a later step stands with its inputs. Every other cell is `current`. */
+export const Gate = {
+  /** Its latest request was made from what its inputs show. */
+  current: 0,
+  /** Its inputs are in, and its request is yet to be made from them. */
+  ready: 1,
+  pending: 2,
+  blocked: 3,
+  skipped: 4,
+} as const;
+export type Gate = (typeof Gate)[keyof typeof Gate];
+
+/** Added to a gate: some input has a request under way, so what it shows may yet change. */
+const HELD = 8;
+/** The label of the inputs of a request that has none. */
+export const NO_SOURCES = [1, 1] as const;
+
+/** Works out the gate of every cell from what its inputs hold. Nothing of it is stored. */
+export class Gates {
+  readonly #cells: CellView;
+  readonly #graph: StepGraph;
+  readonly #width: number;
+  readonly #gates: Uint8Array;
+  readonly #inputsByRoute: number[][] = [];
+  /** What `#look` last found: the label of the requests that the inputs show. */
+  readonly #sources = new Uint32Array(2);
+  #version = -1;
+
+  constructor(cells: CellView) {
+    this.#cells = cells;
+    this.#graph = StepGraph.of(cells.plan.layout);
+    this.#width = cells.plan.layout.steps.length;
+    this.#gates = new Uint8Array(cellCount(cells.plan));
+  }
+
+  at(position: number): Gate {
+    this.#update();
+    return ((this.#gates[position] as number) & ~HELD) as Gate;
+  }
+
+  isHeld(position: number): boolean {
+    this.#update();
+    return ((this.#gates[position] as number) & HELD) !== 0;
+  }
+
+  /** The `sources` of a request that is made now on a route, or nothing if the route's inputs are not all in. */
+  sourcesOn(position: number, route: number): number[] | undefined {
+    this.#update();
+    return (this.#look(position, route) & ~HELD) === Gate.ready ? [...this.#sources] : undefined;
+  }
+
+  #update(): void {
+    if (this.#version === this.#cells.version) return;
+    // An input is resolved through its own gate, which is up to date by then.
+    this.#version = this.#cells.version;
+    const { chains, requests } = this.#cells.plan;
+    for (const step of this.#graph.order.filter((each) => this.#graph.isLater(each))) {
+      for (let position = step; position < this.#gates.length; position += this.#width) {
+        if (!requests.isRequest(position)) continue;
+        const latest = chains.latest(position);
+        const gate = this.#look(position, requests.get(latest, Field.route));
+        const isCurrent =
+          (gate & ~HELD) === Gate.ready &&
+          chains.madeWord(latest, Made.sources) === this.#sources[0] &&
+          chains.madeWord(latest, Made.sources + 1) === this.#sources[1];
+        this.#gates[position] = isCurrent ? gate & HELD : gate;
+      }
+    }
+  }
+
+  #look(position: number, route: number): number {
+    const { plan, leaders } = this.#cells;
+    const step = position % this.#width;
+    const first = leaderOf(leaders, position) - step;
+    const { requests } = plan;
+    let low: number = NO_SOURCES[0];
+    let high: number = NO_SOURCES[1];
+    let gate: number = Gate.ready;
+    let held = 0;
+    for (const input of this.#inputsOn(step, route)) {
+      const { status, request, latest } = this.#cells.resolve(first + input);
+      if (latest === State.pending || latest === State.open || (this.#gates[first + input] as number) & HELD)
+        held = HELD;
+      if (status === "done") {
+        // A sum, so that the order of the steps in the job makes no difference.
+        low = (low + Math.imul(requests.word(request, 0) ^ requests.word(request, 2), 0x9e3779b1)) | 0;
+        high = (high + (requests.word(request, 1) ^ requests.word(request, 3))) | 0;
+      } else if (status !== "skipped") gate = Math.max(gate, status === "pending" ? Gate.pending : Gate.blocked);
+      else if (this.#hasWhen(step)) low++;
+      else gate = Gate.skipped;
+    }
+    this.#sources[0] = low;
+    this.#sources[1] = high;
+    return gate | held;
+  }
+
+  #hasWhen(step: number): boolean {
+    const { job, steps } = this.#cells.plan.layout;
+    return job.steps[(steps[step] as StepLayout).name]?.when !== undefined;
+  }
+
+  /** A value that was kept through a change of its step rests on what the step read then. */
+  #inputsOn(step: number, route: number): number[] {
+    const { routes, layout } = this.#cells.plan;
+    if (route >= INVALID || routes[route]?.origin !== "earlier") return this.#graph.inputs[step] as number[];
+    const { order } = this.#graph;
+    this.#inputsByRoute[route] ??= this.#graph
+      .stepsOf([...(routes[route].reads ?? []), ...(layout.steps[step]?.reads?.when ?? [])])
+      .filter((input) => order.indexOf(input) < order.indexOf(step));
+    return this.#inputsByRoute[route];
+  }
+}

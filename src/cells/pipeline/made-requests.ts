@@ -1,0 +1,44 @@
+import type { Plan } from "../../plan/plan.ts";
+import { routeOf } from "../../plan/plan.ts";
+import type { RequestChains } from "../../plan/requests/request-chains.ts";
+import { State } from "../../plan/requests/request-states.ts";
+import { Field } from "../../plan/requests/request-table.ts";
+import type { CellView } from "../cell-view.ts";
+
+/** The requests of a later step's cell that could be sent, the oldest first: no placeholder, and no record of a skip. */
+export function madeRequests({ chains, requests }: Plan, position: number): number[] {
+  if (chains.latest(position) === position) return [];
+  const placeholders = chains.of(position).filter((request) => request === position || isWish(chains, request));
+  const isPlaceholder = (request: number): boolean =>
+    placeholders.some((each) => requests.isSameAs(request, requests, each));
+  return chains.of(position).filter((request) => requests.isRequest(request) && !isPlaceholder(request));
+}
+
+/** The `Made` of a placeholder that asks for a redo, on its route, once the cell's inputs are in. */
+export const WISHED = [0, 0, 3, 3] as const;
+
+export function wishFor({ requests }: Plan, position: number, route: number): Uint32Array {
+  const record = requests.records(position, 1);
+  record[Field.route] = route;
+  return record;
+}
+
+export function isWish(chains: RequestChains, request: number): boolean {
+  return WISHED.every((word, at) => chains.madeWord(request, at) === word);
+}
+
+/** Of some of a cell's requests, each answer once, and the last whatever has become of it. */
+export function worthKeeping({ states }: Pick<CellView, "states">, requests: number[]): number[] {
+  const owners = requests.map((request) => states.ownerOf(request));
+  return requests.filter(
+    (request, nth) =>
+      nth === requests.length - 1 ||
+      (states.stateAt(request) === State.done && owners.lastIndexOf(owners[nth] as number) === nth),
+  );
+}
+
+/** The settings of a redo that has not been sent hold for whatever its inputs turn out to be. */
+export function isRedoWaiting({ plan, states }: CellView, position: number): boolean {
+  const latest = plan.chains.latest(position);
+  return states.stateAt(latest) === State.pending && routeOf(plan, latest).origin === "redo";
+}

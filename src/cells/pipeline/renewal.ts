@@ -1,0 +1,130 @@
+import type { StepLayout } from "../../connectors/sinks/job-results.ts";
+import { TemplateError } from "../../definition/template-error.ts";
+import { createTemplates } from "../../definition/templates.ts";
+import { DIGEST_WORDS } from "../../memory/digests.ts";
+import { StepGraph, withResultsFirst } from "../../plan/pipeline/step-graph.ts";
+import type { Route } from "../../plan/plan.ts";
+import { routeOf } from "../../plan/plan.ts";
+import { Made } from "../../plan/requests/request-chains.ts";
+import { Field, isSameBody } from "../../plan/requests/request-table.ts";
+import type { Asked, LaterRequests, Making } from "./later-requests.ts";
+import { madeRequests, worthKeeping } from "./made-requests.ts";
+import type { RowInputs } from "./step-inputs.ts";
+import { readInputs, valuesLabel } from "./step-inputs.ts";
+
+/** Decides what cells of a later step hold, now that their inputs show other requests than they were made from. */
+export class Renewal {
+  readonly #making: Making;
+  readonly #requests: LaterRequests;
+  readonly #route: Route;
+  readonly #index: number;
+  /** All that the step reads, or read when a cell that it has kept was made. */
+  readonly #columns: string[];
+  readonly #when: ((row: RowInputs) => boolean) | undefined;
+
+  constructor(making: Making, requests: LaterRequests, step: number, index: number) {
+    const { layout, routes } = making.cells.plan;
+    const { name, reads } = layout.steps[step] as StepLayout;
+    this.#making = making;
+    this.#requests = requests;
+    this.#index = index;
+    this.#route = routes[index] as Route;
+    const ofWhen = reads?.when ?? [];
+    this.#columns = [...new Set([...ofWhen, ...routes.flatMap((route) => (route.step === name && route.reads) || [])])];
+    if (ofWhen.length === 0) return;
+    const templates = createTemplates(withResultsFirst(ofWhen, layout.columns), () => {});
+    const condition = templates.condition(layout.job.steps[name]?.when ?? "");
+    this.#when = (row) => condition(ofWhen.map(row.result).concat(row.cells));
+  }
+
+  /** For ready cells that lead their groups, ascending. */
+  async renew(positions: number[]): Promise<void> {
+    const { blobs, cells } = this.#making;
+    const decide = (row: RowInputs): Asked | [] => this.#decide(row) ?? [];
+    const columns = this.#columns;
+    async function* pieces(): AsyncGenerator<Asked[]> {
+      for await (const rows of readInputs(blobs, cells, positions, columns)) yield rows.flatMap(decide);
+    }
+    await this.#requests.render({ route: this.#route, index: this.#index }, pieces(), (position, record, made) => {
+      const alike = record[Field.route] === this.#index ? this.#withSameBody(position, record) : [];
+      if (alike.length === 0) this.#requests.give(position, record, made);
+      for (const request of alike) this.#requests.give(position, cells.plan.requests.records(request, 1), made);
+    });
+  }
+
+  /** Gives the cell what needs no rendering, or returns what does. */
+  #decide(row: RowInputs): Asked | undefined {
+    const { builder, cells } = this.#making;
+    const { plan } = cells;
+    const { position } = row;
+    const sourcesOn = (route: number): number[] | undefined => cells.gates?.sourcesOn(position, route);
+    const sources = sourcesOn(this.#index);
+    const values = valuesLabel(row, this.#route.reads);
+
+    const refusal = this.#refusal(row);
+    const same = refusal ? [] : this.#withSameValues(row, values);
+    const kept = same.length > 0 ? sourcesOn(plan.requests.get(same.at(-1) as number, Field.route)) : undefined;
+    if (kept) {
+      for (const request of same)
+        this.#requests.give(position, plan.requests.records(request, 1), [
+          ...kept,
+          ...plan.chains.madeOf(request).slice(Made.values),
+        ]);
+    } else if (!sources) {
+      // It was kept from a form of the step that read less, and must now wait for the rest.
+      this.#requests.give(position, plan.requests.records(position, 1), [0, 0, 0, 0]);
+    } else if (refusal) this.#requests.give(position, builder.noRequest(refusal.reason), [...sources, 0, 0]);
+    else return { row, made: [...sources, ...values] };
+    return undefined;
+  }
+
+  /** Nothing if the step's `when` lets the row in. */
+  #refusal(row: RowInputs): { reason?: string } | undefined {
+    try {
+      return this.#when?.(row) === false ? {} : undefined;
+    } catch (error) {
+      if (!(error instanceof TemplateError)) throw error;
+      return { reason: `${error.code}: ${error.message}` };
+    }
+  }
+
+  /** An answer that has come back the same renews nothing, whatever a request made from it would look like today. */
+  #withSameValues(row: RowInputs, values: readonly number[]): number[] {
+    const { plan } = this.#making.cells;
+    const graph = StepGraph.of(plan.layout);
+    const matches = (request: number): boolean => {
+      const { origin, reads } = routeOf(plan, request);
+      // What a kept value was made from can no longer change once the step that gave it has gone.
+      if (origin === "earlier" && reads?.some((column) => graph.stepOf(column) < 0)) return true;
+      const [low, high] = origin === "earlier" ? valuesLabel(row, reads) : values;
+      return (
+        plan.chains.madeWord(request, Made.values) === low && plan.chains.madeWord(request, Made.values + 1) === high
+      );
+    };
+    const found = this.#had(row.position).filter(matches);
+    const isRedoMissed = this.#route.origin === "redo" && found.at(-1) !== plan.chains.latest(row.position);
+    return isRedoMissed ? [] : worthKeeping(this.#making.cells, found);
+  }
+
+  /** Nor does another answer, or another wording of the step, that makes the very same request. */
+  #withSameBody(position: number, record: Uint32Array): number[] {
+    const { cells } = this.#making;
+    const { chains, requests } = cells.plan;
+    const had = this.#had(position);
+    const found = had.findLast((request) => isSameBody(record, 0, requests.allFingerprints, request * DIGEST_WORDS));
+    if (found === undefined) return [];
+    if (this.#route.origin === "redo") return [found];
+    // A redo has templates of its own, which may show what has changed in the results.
+    const areValuesNew = chains.madeWord(found, Made.values) !== 0;
+    const isAlike = (request: number): boolean =>
+      chains.haveSame(Made.values, request, found) && !(areValuesNew && routeOf(cells.plan, request).origin);
+    return worthKeeping(
+      cells,
+      had.filter((request) => request === found || isAlike(request)),
+    );
+  }
+
+  #had(position: number): number[] {
+    return madeRequests(this.#making.cells.plan, position);
+  }
+}

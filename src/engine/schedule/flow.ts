@@ -1,0 +1,82 @@
+import { planReady } from "../../cells/pipeline/plan-ready.ts";
+import type { Selection } from "../../cells/selection.ts";
+import type { JobRecord } from "../../ledger/jobs/job-record.ts";
+import { findJob, saveSetup } from "../../ledger/jobs/jobs.ts";
+import { StepGraph } from "../../plan/pipeline/step-graph.ts";
+import type { Plan, Route } from "../../plan/plan.ts";
+import { newPipelinePrefix, saveSegment } from "../../plan/plan-store.ts";
+import { State } from "../../plan/requests/request-states.ts";
+import { adapterFor } from "../../providers/adapter-for.ts";
+import type { Engine } from "../engine.ts";
+import type { Pass } from "./pass.ts";
+
+/** A later step's requests wait for more until they are half as many as an open batch ahead of them holds, or this many. */
+const ENOUGH_REQUESTS = 500;
+/** Each live call settles alone, and a segment for each would make the plan slow to open. */
+const LIVE_SEGMENTS_PER_STEP = 50;
+
+/**
+ * Makes the requests of a pipeline's ready cells, and returns the job with them. Nothing if the job has been started
+ * again, or another process has done this, since it was read. A request is claimed only after its segment is listed.
+ */
+export async function withReadyRequests(engine: Engine, given: JobRecord): Promise<JobRecord | undefined> {
+  for (let job = given; ; ) {
+    const selection = await engine.selection(job);
+    if (!isWorthMaking(job, selection)) return job;
+    const { blobs } = engine.ledger;
+    const prefix = newPipelinePrefix(selection.plan);
+    const { length } = selection.plan.requests;
+    const segment = await planReady({ name: job.name, blobs, cells: selection.cells, prefix });
+    if (!segment) return job;
+    await saveSegment(blobs, prefix, segment);
+    const known = job;
+    const grown = await engine.change(async (change) => {
+      const current = await findJob(change.db, known.name);
+      const isSame =
+        current?.started === known.started && current.setup.segments.length === known.setup.segments.length;
+      if (!isSame || selection.plan.requests.length !== length) return undefined;
+      const setup = { ...current.setup, segments: [...current.setup.segments, prefix] };
+      await saveSetup(change, current, setup);
+      return { ...known, setup };
+    });
+    if (!grown) return undefined;
+    job = grown;
+  }
+}
+
+export function isWorthMaking({ setup }: JobRecord, selection: Selection): boolean {
+  if (!selection.cells.gates || selection.readyCount === 0) return false;
+  if (!setup.runSettings.live || selection.readyCount >= selection.rowCount / LIVE_SEGMENTS_PER_STEP) return true;
+  return !selection.hasAny(State.open);
+}
+
+/** The indexes of a plan's routes, with each step's after those of its inputs. */
+export function routesInOrder({ routes, layout }: Plan): number[] {
+  const { order, isPipeline } = StepGraph.of(layout);
+  if (!isPipeline) return [...routes.keys()];
+  return order.flatMap((step) =>
+    routes.flatMap((route, index) => (route.step === layout.steps[step]?.name ? index : [])),
+  );
+}
+
+/** Whether a later step's pending requests are too few to send, while batches that will bring it more are running. */
+export function waitsForMore(
+  { selection, job, underWay }: Pass,
+  index: number,
+  pending: number,
+  pilot: number,
+): boolean {
+  const { routes, layout } = selection.plan;
+  if (job.setup.runSettings.live || selection.states.hasSuspects || selection.awaitedOf(index).length === 0)
+    return false;
+  const route = routes[index] as Route;
+  const ancestors = StepGraph.of(layout).ancestors(layout.steps.findIndex(({ name }) => name === route.step));
+  const ahead = underWay.filter(({ step }) => ancestors.some((each) => layout.steps[each]?.name === step));
+  if (ahead.length === 0) return false;
+  const usual = ahead.reduce((sum, { requests }) => sum + requests, 0) / ahead.length;
+  const full = Math.min(
+    route.options.limits?.max_rows ?? Infinity,
+    adapterFor(route.lane.provider).limits(route.lane).maxRows,
+  );
+  return pending < Math.min(ENOUGH_REQUESTS, usual / 2, full / 2, (pilot || Infinity) / 2);
+}
