@@ -3,6 +3,7 @@ import { availableParallelism, cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { features, fullLedger, laterWeeks, quickCommands } from "./features.ts";
 import { pacing } from "./pacing.ts";
+import { pipelineFlow, pipelineSizes } from "./pipelines.ts";
 import { checkRace, imageRace, textRace } from "./races.ts";
 
 const { values, positionals } = parseArgs({
@@ -25,6 +26,8 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
   weeks: () => laterWeeks(500_000),
   ledger: () => fullLedger(1_000_000),
   pacing,
+  pipeline: () => pipelineSizes([50_000, 100_000, 200_000]),
+  flow: pipelineFlow,
   workers: () => import("./workers.ts").then(({ workers }) => workers(rounds)),
 };
 

@@ -1,6 +1,6 @@
 import { DamagedBlob } from "../blobs/damaged-blob.ts";
 import type { JobSetup } from "../ledger/jobs/job-setup.ts";
-import { findJob, restJob, saveSetup } from "../ledger/jobs/jobs.ts";
+import { findJob, restJob, updateSetup } from "../ledger/jobs/jobs.ts";
 import { change, type Ledger } from "../ledger/ledger.ts";
 import { adviceOf } from "../problems/remedies.ts";
 
@@ -15,7 +15,7 @@ export async function noteDamagedPlan(ledger: Ledger, name: string, error: unkno
     if (!job) return false;
     const setup = without(job.setup, error.key);
     if (JSON.stringify(setup) === JSON.stringify(job.setup)) return false;
-    await saveSetup(write, job, setup);
+    await updateSetup(write, job, () => setup);
     if (job.state === "running" && !job.cancelled)
       await restJob(write, job, { state: "paused", reason: error.code, ...adviceOf(error), progress: job.progress });
     return true;

@@ -1,7 +1,8 @@
 import { planReady } from "../../cells/pipeline/plan-ready.ts";
 import type { Selection } from "../../cells/selection.ts";
 import type { JobRecord } from "../../ledger/jobs/job-record.ts";
-import { findJob, saveSetup } from "../../ledger/jobs/jobs.ts";
+import type { JobSetup } from "../../ledger/jobs/job-setup.ts";
+import { updateSetup } from "../../ledger/jobs/jobs.ts";
 import { StepGraph } from "../../plan/pipeline/step-graph.ts";
 import type { Plan, Route } from "../../plan/plan.ts";
 import { newPipelinePrefix, saveSegment } from "../../plan/plan-store.ts";
@@ -25,22 +26,16 @@ export async function withReadyRequests(engine: Engine, given: JobRecord): Promi
     if (!isWorthMaking(job, selection)) return job;
     const { blobs } = engine.ledger;
     const prefix = newPipelinePrefix(selection.plan);
-    const { length } = selection.plan.requests;
+
     const segment = await planReady({ name: job.name, blobs, cells: selection.cells, prefix });
     if (!segment) return job;
     await saveSegment(blobs, prefix, segment);
     const known = job;
-    const grown = await engine.change(async (change) => {
-      const current = await findJob(change.db, known.name);
-      const isSame =
-        current?.started === known.started && current.setup.segments.length === known.setup.segments.length;
-      if (!isSame || selection.plan.requests.length !== length) return undefined;
-      const setup = { ...current.setup, segments: [...current.setup.segments, prefix] };
-      await saveSetup(change, current, setup);
-      return { ...known, setup };
-    });
-    if (!grown) return undefined;
-    job = grown;
+    const listed = (now: JobSetup): JobSetup | undefined =>
+      now.segments.length === known.setup.segments.length ? { ...now, segments: [...now.segments, prefix] } : undefined;
+    const setup = await engine.change((change) => updateSetup(change, known, listed));
+    if (!setup) return undefined;
+    job = { ...known, setup };
   }
 }
 

@@ -27,11 +27,16 @@ steps:
         title: { type: string, maxLength: 150 }
         description: { type: string }
     params: { max_output_tokens: 1000 }
+  # A step that names another's column waits for it, row by row.
+  german:
+    model: gpt-6-luna
+    prompt: "Translate into German: {{copy_title}}"
+    params: { max_output_tokens: 1000 }
   photo:
     kind: image
     model: gpt-image-2.5-flare
     when: "{{Featured}}"
-    prompt: "{{Product name}}, in {{Colour}}, in a sunlit living room"
+    prompt: "{{copy_title}}, in a sunlit living room"
     params: { size: 1024x1024, output_format: jpeg }
 outputs:
   - path: catalog.out.csv

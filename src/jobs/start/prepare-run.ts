@@ -5,7 +5,7 @@ import type { Engine } from "../../engine/engine.ts";
 import { stringifyRecord } from "../../json/stringify-json.ts";
 import type { JobRecord } from "../../ledger/jobs/job-record.ts";
 import type { JobSetup } from "../../ledger/jobs/job-setup.ts";
-import { saveSetup } from "../../ledger/jobs/jobs.ts";
+import { updateSetup } from "../../ledger/jobs/jobs.ts";
 import { imagesAreUnchanged, loadLayout, planPrefix } from "../../plan/plan-store.ts";
 import { jobInForce } from "../in-force.ts";
 import { isUnderWay, type Located } from "../locate-job.ts";
@@ -73,7 +73,7 @@ export async function prepareRun(
     )
       continue;
     if (planSignature !== stored && candidate === record)
-      await engine.change((change) => saveSetup(change, candidate, { ...candidate.setup, planSignature }));
+      await engine.change((change) => updateSetup(change, candidate, (setup) => ({ ...setup, planSignature })));
     return {
       setup: { planId, planSignature, segments, history, inherited },
       remembered: { ...last, rawCells },

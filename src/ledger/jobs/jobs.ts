@@ -86,14 +86,25 @@ export async function startJob(change: Change, { commandId, ...start }: JobStart
   });
 }
 
-/** For a setup that asks for the same work as the one that `job` was started on. */
-export async function saveSetup({ db }: Change, job: JobRecord, setup: JobSetup): Promise<void> {
-  await db
-    .updateTable("jobs")
-    .set({ setup: toStoredJson(setup) })
-    .where("name", "=", job.name)
-    .where("started", "=", job.started)
-    .execute();
+/**
+ * Changes a job's setup to one that asks for the same work, and returns it. It is read in this change, because a
+ * pipeline's segments are added while it runs and open batches point into them. Nothing if the job has been started
+ * again since `job` was read, or `update` gives nothing.
+ */
+export async function updateSetup(
+  { db }: Change,
+  job: JobRecord,
+  update: (setup: JobSetup) => JobSetup | undefined,
+): Promise<JobSetup | undefined> {
+  const current = await findJob(db, job.name);
+  const setup = current?.started === job.started ? update(current.setup) : undefined;
+  if (setup)
+    await db
+      .updateTable("jobs")
+      .set({ setup: toStoredJson(setup) })
+      .where("name", "=", job.name)
+      .execute();
+  return setup;
 }
 
 export async function wakeJob(change: Change, name: string): Promise<void> {
