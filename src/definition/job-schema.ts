@@ -31,6 +31,10 @@ export const stepSchema = z.strictObject({
   prompt: z.string().optional().describe("A Liquid template over the row's columns."),
   images: oneOrMore.optional().describe("Each a URL, a local path, file:ID or asset:ID. Blank ones are left out."),
   schema: jsonObject.optional().describe("JSON Schema of the answer. Each top-level field becomes a column."),
+  choose_from: z
+    .array(z.string())
+    .optional()
+    .describe("The lines that the result is one of. Paths such as A > B > C are chosen in up to three rounds."),
   input: jsonObject.optional().describe("A Sume run's input."),
   params: jsonObject.optional().describe("The provider's own fields. Blank ones are left out."),
   concurrency: z.number().optional().describe("Runs at once in each Sume queue, 1 to 16."),
