@@ -1,7 +1,9 @@
 import { type AnswerFault, answerChecker } from "../definition/answer-checker.ts";
+import { excerpt } from "../definition/template-error.ts";
 import type { JsonObject } from "../json/json.ts";
 import { RowmillError } from "../problems/rowmill-error.ts";
 import type { AnswerValue } from "./answer-value.ts";
+import { chosenIn, isMenuSchema, namedIn } from "./choice-answer.ts";
 
 /** The code of a `done` verdict whose text `isIrregular`. With it, a step with no schema need read no other answer. */
 export const IRREGULAR = "irregular";
@@ -30,8 +32,19 @@ export function isLabel({ cutAtTokens, text = "" }: AnswerValue): boolean {
   return cutAtTokens === 1 && text.trim() !== "";
 }
 
-/** What a cell shows of an answer: its text less the model's leading thinking and, for JSON, less a code fence. */
-export function tidyText({ text = "" }: AnswerValue, isJson: boolean): string {
+/** Whether a usable answer names a branch of a list, and not yet a line. Another round must follow it. */
+export function isUnfinished(answer: AnswerValue, schema: JsonObject | undefined): boolean {
+  return isMenuSchema(schema) && chosenIn(bareText(answer, true), schema)?.isBranch === true;
+}
+
+/** What a cell shows of an answer. For a choice that is the line as the list spells it, or the branch's own text. */
+export function tidyText(answer: AnswerValue, schema: JsonObject | undefined): string {
+  const text = bareText(answer, schema !== undefined);
+  return isMenuSchema(schema) ? (chosenIn(text, schema)?.text ?? text) : text;
+}
+
+/** An answer's text less the model's leading thinking and, for JSON, less a code fence. */
+function bareText({ text = "" }: AnswerValue, isJson: boolean): string {
   let rest = text;
   if (THINKING_START.test(text)) {
     const end = text.indexOf(THINKING_END);
@@ -48,8 +61,9 @@ export function tidyText({ text = "" }: AnswerValue, isJson: boolean): string {
  * a change to what counts as usable buys nothing.
  */
 export function judge(answer: AnswerValue, schema: JsonObject | undefined): AnswerFault | undefined {
+  const text = bareText(answer, schema !== undefined);
+  if (isMenuSchema(schema)) return chosenIn(text, schema) ? undefined : notAChoice(text);
   if (answer.isToolCall) return undefined;
-  const text = tidyText(answer, schema !== undefined);
   if (text === "" && !answer.media && THINKING_START.test(answer.text ?? "")) return ONLY_THINKING;
   if (text.includes("\0") || (schema && text.includes("\\u0000") && ESCAPED_NUL.test(text))) return GARBLED;
   if (!schema) return undefined;
@@ -59,6 +73,10 @@ export function judge(answer: AnswerValue, schema: JsonObject | undefined): Answ
     checkers.set(schema, check);
   }
   return check(text);
+}
+
+function notAChoice(text: string): AnswerFault {
+  return { code: "not_a_choice", message: `The answer, ${excerpt(namedIn(text))}, is not one of the choices.` };
 }
 
 function checkerOf(schema: JsonObject): ReturnType<typeof answerChecker> {

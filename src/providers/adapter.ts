@@ -85,6 +85,8 @@ export interface Compiled {
    * a stored format. Return the same object, never changed, for a part that all rows share: it is then written once.
    */
   body(values: StepValues, findings: Findings): JsonObject;
+  /** For a provider that caches only what is marked. The body's system text is `prefix`, which rows share, and then `rest`. */
+  withCachedPrefix?(body: JsonObject, prefix: string, rest: string | undefined): JsonObject;
 }
 
 /** A step's templates, rendered for a row. A value with no template in it is the same object for every row. */

@@ -27,7 +27,9 @@ test.each<[string, boolean, string, string?]>([
   ['{"title":"ch\\u0000eane"}', true, '{"title":"ch\\u0000eane"}', "garbled"],
   ['{"title":"C:\\\\u0000"}', true, '{"title":"C:\\\\u0000"}'],
 ])("reads %j (JSON: %s) as %j", (text, isJson, shown, code) => {
-  expect([tidyText({ text }, isJson), judge({ text }, isJson ? SCHEMA : undefined)?.code]).toEqual([shown, code]);
+  expect([tidyText({ text }, isJson ? SCHEMA : undefined), judge({ text }, isJson ? SCHEMA : undefined)?.code]).toEqual(
+    [shown, code],
+  );
   if (!isJson && (shown !== text || code)) expect(isIrregular(text)).toBe(true);
 });
 

@@ -1,3 +1,5 @@
+import { hash } from "node:crypto";
+import { choiceLines } from "../../definition/choices/choice-lines.ts";
 import type { Step } from "../../definition/job-schema.ts";
 import { normalText } from "../../definition/normal-text.ts";
 import { createTemplates } from "../../definition/templates.ts";
@@ -6,7 +8,7 @@ import { stringifyJson } from "../../json/stringify-json.ts";
 import type { Route } from "../../plan/plan.ts";
 import { normalHost } from "../../providers/calls/credentials.ts";
 
-/** The keys of a step that say what the model is asked. Price, limits and the like do not. */
+/** The keys of a step that say what the model is asked. Price, limits and the like do not. `choose_from` does, but holds no templates. */
 const ASKED_KEYS = ["kind", "system", "prompt", "images", "schema", "input", "params"] as const;
 
 /** The one column of a ready-made request, as far as its basis goes: all of its JSON. */
@@ -24,6 +26,9 @@ function questionOf(route: Route): Record<string, string> {
     string,
     string
   >;
+  // Only where there is a list, since stored labels were made from the questions of steps that had none.
+  const list = route.options.choose_from;
+  if (list) question.choose_from = hash("sha256", normalText(choiceLines(list).join("\n")));
   known.set(route, question);
   return question;
 }
@@ -31,7 +36,7 @@ function questionOf(route: Route): Record<string, string> {
 /** The keys in which two routes ask something else. */
 export function changedKeys(one: Route, other: Route): string[] {
   const [before, after] = [questionOf(one), questionOf(other)];
-  return Object.keys(after).filter((key) => before[key] !== after[key]);
+  return Object.keys({ ...after, ...before }).filter((key) => before[key] !== after[key]);
 }
 
 /** Equal for two routes of one step that have no `changedKeys`. */
@@ -41,7 +46,7 @@ export function questionText(route: Route): string {
 
 /** Whether two steps ask the same, as a step does that has only been renamed. */
 export function asksTheSame(one: Step, other: Step): boolean {
-  const keys = [...ASKED_KEYS, "model", "format"] as const;
+  const keys = [...ASKED_KEYS, "choose_from", "model", "format"] as const;
   return keys.every((key) => stringifyJson(one[key] as Json, "sorted") === stringifyJson(other[key] as Json, "sorted"));
 }
 

@@ -17,9 +17,10 @@ import { foldName } from "../../definition/column-names.ts";
 import type { Output } from "../../definition/job-schema.ts";
 import { normalText } from "../../definition/normal-text.ts";
 import { booleanOf } from "../../definition/typed-text.ts";
-import { isJsonObject } from "../../json/json.ts";
+import { isJsonObject, type JsonObject } from "../../json/json.ts";
 import type { MediaFile } from "../../media/media-file.ts";
 import { WordList } from "../../memory/digests.ts";
+import { schemaOf } from "../../plan/plan.ts";
 import { State } from "../../plan/requests/request-states.ts";
 import { type Leaders, leaderOf } from "../../plan/snapshot/row-identities.ts";
 import { withOriginals } from "../../plan/snapshot/row-pack.ts";
@@ -49,7 +50,7 @@ interface Doubtful {
   /** Under the earlier plan's columns, with its originals, and its leader's cells where it has none. */
   result?: ResultRow;
   /** Answers yet to be added to `delivered`, each with its step among the earlier plan's, or -1. */
-  answers: [blob: string, slot: number, step: number][];
+  answers: [blob: string, slot: number, step: number, schema: JsonObject | undefined][];
 }
 
 const NO_RESULT: StepResult = { status: "pending", text: "", media: [], error: "", runId: "" };
@@ -238,6 +239,7 @@ export class OwnOutput {
                 blob,
                 states.slot[states.ownerOf(request)] as number,
                 position % result.results.length,
+                schemaOf(plan, request),
               ]);
           }
         }
@@ -279,9 +281,10 @@ export class OwnOutput {
             row.before ??= this.#comparison.columns.map((column) =>
               Object.hasOwn(values, column) ? values[column] : undefined,
             );
-          for (const { answer, route } of requests) {
+          for (const { answer, route, schema } of requests) {
             const step = steps.findIndex(({ name }) => name === cells.header.routes[route]?.step);
-            if (answer) row.answers.push([cells.header.answers[answer[0]] as string, answer[1], step]);
+            const { answers, schemas } = cells.header;
+            if (answer) row.answers.push([answers[answer[0]] as string, answer[1], step, schemas[schema - 1]]);
           }
         }
       }
@@ -291,20 +294,20 @@ export class OwnOutput {
   }
 
   async #readAnswers(doubtful: Doubtful[]): Promise<void> {
-    const byBlob = new Map<string, (StoredAnswer & { row: Doubtful; step: number })[]>();
+    const byBlob = new Map<string, (StoredAnswer & { row: Doubtful; step: number; schema?: JsonObject })[]>();
     for (const row of doubtful) {
-      for (const [blob, slot, step] of row.answers) {
+      for (const [blob, slot, step, schema] of row.answers) {
         const wanted = byBlob.get(blob) ?? [];
-        if (wanted.push(Object.assign(new StoredAnswer(slot), { row, step })) === 1) byBlob.set(blob, wanted);
+        if (wanted.push(Object.assign(new StoredAnswer(slot), { row, step, schema })) === 1) byBlob.set(blob, wanted);
       }
     }
     const ranges = new BlobRanges(this.#blobs);
     try {
       for (const [blob, wanted] of byBlob)
-        await readIntactAnswers(ranges, blob, wanted, ({ row, step }, value) => {
+        await readIntactAnswers(ranges, blob, wanted, ({ row, step, schema }, value) => {
           const { media = [] } = value;
-          // Which of these the cell showed depends on its schema, and on the format that stored it.
-          for (const text of new Set([value.text ?? "", tidyText(value, false), tidyText(value, true)])) {
+          // Which of these the cell showed depends on the format that stored it.
+          for (const text of new Set([value.text ?? "", tidyText(value, schema)])) {
             deliver(row, { text, media });
             // An answer of an older form of the step may not be the JSON that its columns now come from.
             const isUnfit = this.#earlier.plan.layout.steps[step]?.fields && parseRecord(text) instanceof SyntaxError;

@@ -88,9 +88,14 @@ export class StepCarry {
   }
 
   #carrySameRequest(row: number): boolean {
-    const { before, after, matches } = this.#order;
+    const { earlier, plan, before, after, matches } = this.#order;
     if (!isSameLabel(this.#bodies.before, matches.earlierOf(row), this.#bodies.after, row)) return false;
-    this.#goOn(row, before.positionOf(matches.earlierOf(row)), after.positionOf(row));
+    const [from, position] = [before.positionOf(matches.earlierOf(row)), after.positionOf(row)];
+    // The first round shows only the top of a tree, so it may be the same though the cell's line has left the list.
+    const route = routeOf(plan, position);
+    if (route.options.choose_from && changedKeys(routeOf(earlier.cells.plan, from), route).includes("choose_from"))
+      return false;
+    this.#goOn(row, from, position);
     return true;
   }
 

@@ -33,7 +33,7 @@ export interface Redo extends Omit<Target, "plan"> {
 }
 
 /** These decide the output's columns, or which rows have a request at all. */
-const FIXED_KEYS = ["kind", "schema", "when", "group_by", "share_identical"] as const;
+const FIXED_KEYS = ["kind", "schema", "choose_from", "when", "group_by", "share_identical"] as const;
 
 /** Stores a segment that gives each picked cell a new request, and returns its prefix. Nothing if no cell needs one. */
 export async function planRedo(redo: Redo): Promise<string | undefined> {

@@ -23,6 +23,8 @@ export interface StepLayout {
   fields?: string[];
   yields: "text" | "image" | "embedding" | "files";
   runIds: boolean;
+  /** The most requests that one cell can need, one after another. Absent for 1. */
+  rounds?: number;
 }
 
 export interface StepResult {

@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 import { readFile } from "node:fs/promises";
+import { isMenuSchemaText } from "../../answers/choice-answer.ts";
 import type { Blobs } from "../../blobs/blobs.ts";
 import { priceOf } from "../../cost/prices.ts";
 import type { Step } from "../../definition/job-schema.ts";
@@ -76,8 +77,9 @@ export class RequestCollector {
     const routes: Route[] = [];
     for (const { step: index, lane, sampledTokens, sampledBytes } of this.#routes.values()) {
       const [step, options] = steps[index] as [string, Step];
-      const { system, prompt, images, schema, input, params } = options;
-      const definition = [this.#job, laneKey(lane), { system, prompt, images, schema, input, params }] as Json;
+      const { system, prompt, images, schema, choose_from, input, params } = options;
+      const asked = { system, prompt, images, schema, choose_from, input, params };
+      const definition = [this.#job, laneKey(lane), asked] as Json;
       routes.push({
         step,
         options,
@@ -111,7 +113,9 @@ export class RequestCollector {
   }
 
   #schemaIndex(schema: string): number {
-    if (!this.#schemas.has(schema) && this.#schemas.size <= MAX_SCHEMAS) this.#schemas.set(schema, this.#schemas.size);
+    // A list's size bounds its menus, and without its own an answer could not be held to the list.
+    const hasRoom = this.#schemas.size <= MAX_SCHEMAS || isMenuSchemaText(schema);
+    if (!this.#schemas.has(schema) && hasRoom) this.#schemas.set(schema, this.#schemas.size);
     return this.#schemas.get(schema) ?? 0;
   }
 

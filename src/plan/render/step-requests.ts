@@ -11,6 +11,7 @@ import { advise } from "../../problems/remedies.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import type { Image, ReadyRequest } from "../../providers/adapter.ts";
 import { ADAPTERS } from "../../providers/adapters.ts";
+import { choiceRequests } from "./choice-requests.ts";
 import { imageMark } from "./image-marks.ts";
 
 /** How one step turns rows into requests. */
@@ -19,8 +20,8 @@ export interface StepRequests {
   model: string;
   endpoint: string;
   settings: JsonObject;
-  /** Throws a `TemplateError`, or a `RowmillError` for an image. */
-  request(cells: Cell[], findings: Findings): ReadyRequest;
+  /** Throws a `TemplateError`, or a `RowmillError` for an image. `chosen` is the text of an unfinished answer, and asks for the next round. */
+  request(cells: Cell[], findings: Findings, chosen?: string): ReadyRequest;
 }
 
 const NO_IMAGES: Image[] = [];
@@ -58,13 +59,15 @@ export function stepRequests(
   }
   const compiled = ADAPTERS[provider].compile(step, findings);
   if (!compiled) return undefined;
+  const choose = step.choose_from && choiceRequests(step, step.choose_from, compiled, findings);
+  if (step.choose_from && !choose) return undefined;
   const { model, endpoint, settings } = compiled;
   return {
     provider,
     model,
     endpoint,
     settings,
-    request(cells: Cell[], rowFindings: Findings): ReadyRequest {
+    request(cells: Cell[], rowFindings: Findings, chosen?: string): ReadyRequest {
       const values = {
         system: system?.(cells),
         prompt: prompt?.(cells),
@@ -73,6 +76,7 @@ export function stepRequests(
         input: input?.(cells) as JsonObject | undefined,
         params: params?.(cells) as JsonObject | undefined,
       };
+      if (choose) return choose(values, rowFindings, chosen);
       return { model, endpoint, body: compiled.body(values, rowFindings), schema: step.schema };
     },
   };

@@ -127,7 +127,7 @@ export class RequestStates {
   /** What a cell shows of the stored answer to a request that is done. */
   textOf(position: number, value: AnswerValue): string {
     if (this.#judgement[this.ownerOf(position)] !== TIDIED) return value.text ?? "";
-    return tidyText(value, schemaOf(this.#plan, position) !== undefined);
+    return tidyText(value, schemaOf(this.#plan, position));
   }
 
   /** Whether format 1 judged a request's answer. That verdict stands. */
@@ -224,7 +224,7 @@ export class RequestStates {
     if (outcome === "failed") return isLabel(value) && !judge(value, schema) ? LABEL : 0;
     const fault = judge(value, schema);
     if (fault) return this.#faults.findIndex(({ code }) => code === fault.code) + 1 || this.#faults.push(fault);
-    return tidyText(value, schema !== undefined).length === (value.text ?? "").length ? 0 : TIDIED;
+    return tidyText(value, schema) === (value.text ?? "") ? 0 : TIDIED;
   }
 
   /** Adds to a settled manifest's `damaged`. A ledger that cannot be written is still read. */

@@ -1,5 +1,6 @@
 import type { ResultLayout, StepLayout } from "../../connectors/sinks/job-results.ts";
 import type { Source } from "../../connectors/sources/open-source.ts";
+import { firstMenu, roundsOf } from "../../definition/choices/choice-menus.ts";
 import type { Job, Step } from "../../definition/job-schema.ts";
 import { topFields } from "../../definition/schema-forms.ts";
 import { adapterFor } from "../../providers/adapter-for.ts";
@@ -27,5 +28,7 @@ function stepLayout(
   const unheard = collectFindings({ problems: [], warnings: [] }, name);
   const { model = "", endpoint = "" } = (readyMade ? undefined : adapter.compile(step, unheard)) ?? {};
   const { yields, runIds = false } = adapter.limits({ provider, host: hosts[provider] ?? "", model, endpoint });
-  return { name, fields, yields: step.kind === "image" ? "image" : yields, runIds };
+  const menu = step.choose_from && firstMenu(step.choose_from);
+  const rounds = menu ? roundsOf(menu) : 1;
+  return { name, fields, yields: step.kind === "image" ? "image" : yields, runIds, ...(rounds > 1 && { rounds }) };
 }

@@ -7,6 +7,7 @@ import { withParams } from "../requests/params.ts";
 import { rememberLast } from "../requests/remember-last.ts";
 import { checkModelStep, promptOf, rehearsed, systemOf, unsupportedImage } from "../requests/step-checks.ts";
 import { type SchemaDialect, wireSchema } from "../requests/wire-schema.ts";
+import { withCachedPrefix } from "./cached-prefix.ts";
 import { inspectRequest } from "./inspect.ts";
 
 const MESSAGES = "/v1/messages";
@@ -51,7 +52,7 @@ export function compileStep(step: Step, findings: Findings): Compiled | undefine
   };
   return rehearsed(
     step,
-    { model, endpoint: MESSAGES, settings: {}, body },
+    { model, endpoint: MESSAGES, settings: {}, body, withCachedPrefix },
     (made) => inspectRequest(made, findings),
     findings,
   );

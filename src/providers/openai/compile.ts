@@ -13,6 +13,7 @@ import {
   unsupportedImage,
 } from "../requests/step-checks.ts";
 import { type SchemaDialect, wireSchema } from "../requests/wire-schema.ts";
+import { withCachedPrefix } from "./cached-prefix.ts";
 import { CHAT, EMBEDDINGS, IMAGE_EDITS, IMAGE_GENERATIONS, RESPONSES } from "./endpoints.ts";
 import { GROQ, type Service } from "./hosts.ts";
 import { inspectRequest } from "./inspect.ts";
@@ -43,7 +44,7 @@ export function compileStep(step: Step, service: Service, findings: Findings): C
   const host = endpoint === CHAT ? GROQ : service.usualHost;
   return rehearsed(
     step,
-    { model, endpoint, settings: {}, body },
+    { model, endpoint, settings: {}, body, withCachedPrefix },
     (made) => inspectRequest(made, endpoint, host, findings),
     findings,
   );

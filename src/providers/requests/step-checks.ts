@@ -14,6 +14,7 @@ const OPTIONAL_KEYS = [
   "prompt",
   "images",
   "schema",
+  "choose_from",
   "input",
   "concurrency",
   "price",
@@ -51,7 +52,14 @@ export function checkModelStep(
     );
     return undefined;
   }
-  checkStepKeys(step, ["model", "prompt", "price", ...usable], `On ${title}, a step of kind ${kind}`, findings);
+  // A choice is asked for with a schema.
+  const choices: StepKey[] = usable.includes("schema") ? ["choose_from"] : [];
+  checkStepKeys(
+    step,
+    ["model", "prompt", "price", ...usable, ...choices],
+    `On ${title}, a step of kind ${kind}`,
+    findings,
+  );
   if (step.model === undefined)
     findings.problem("missing_model", advise("The step has no model.", "give_model"), "model");
   if (step.prompt === undefined)

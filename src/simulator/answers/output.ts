@@ -57,7 +57,10 @@ let lastSchema = { json: "{}", parsed: {} as unknown };
 export function structuredOutput(row: Row, schemaJson: string, outcome: Outcome, mediaFile?: unknown): unknown {
   if (lastSchema.json !== schemaJson) lastSchema = { json: schemaJson, parsed: JSON.parse(schemaJson) };
   const value = schemaAnswerOf(row.prompt, row.promptHash, lastSchema.parsed, mediaFile);
-  if (outcome !== "schema_broken" && outcome !== "schema_all_null") return value;
-  const spoil = (field: unknown): unknown => (outcome === "schema_all_null" ? null : isObject(field) ? 0 : { field });
+  if (outcome !== "schema_broken" && outcome !== "schema_all_null" && outcome !== "off_list") return value;
+  const spoil = (field: unknown): unknown => {
+    if (outcome === "off_list") return answerOf(row.prompt, row.promptHash);
+    return outcome === "schema_all_null" ? null : isObject(field) ? 0 : { field };
+  };
   return isObject(value) ? Object.fromEntries(Object.keys(value).map((key) => [key, spoil(value[key])])) : spoil(value);
 }

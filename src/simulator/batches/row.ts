@@ -46,6 +46,7 @@ const BILLED = new Set<Outcome>([
   "empty",
   "schema_broken",
   "schema_all_null",
+  "off_list",
   "thought_parts",
   "think_tags",
   "code_fence",
