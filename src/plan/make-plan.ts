@@ -15,6 +15,7 @@ import { mapChunks } from "../threads/map-chunks.ts";
 import { checkJob, withoutEchoes } from "./check-job.ts";
 import type { Plan, StoredChunk } from "./plan.ts";
 import { newPlanId, planPrefix } from "./plan-store.ts";
+import { withFirstMenuOnly } from "./render/choice-requests.ts";
 import type { RowUrl } from "./render/chunk-requests.ts";
 import type { PlanSetup } from "./render/compile-job.ts";
 import { numberRepeats, Reasons } from "./render/finish-requests.ts";
@@ -178,7 +179,7 @@ async function* chunksToPlan(
   problems: Problem[][],
   originalsOf: (rows: Cell[][]) => Promise<Cell[][] | undefined> | undefined,
 ): AsyncGenerator<ChunkToPlan> {
-  const templateBytes = JSON.stringify(job.steps).length;
+  const templateBytes = JSON.stringify(Object.values(job.steps).map(withFirstMenuOnly)).length;
   const most = Math.min(MAX_CHUNK_ROWS, Math.ceil(MAX_CHUNK_TEMPLATE_BYTES / templateBytes));
   let firstIndex = 0;
   for await (const chunk of table.chunks) {

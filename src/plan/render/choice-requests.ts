@@ -18,7 +18,11 @@ import type { Compiled, ReadyRequest, StepValues } from "../../providers/adapter
 import { holdsTemplate } from "../../providers/requests/from-row.ts";
 
 /** The first round's request, or the one after the branch whose text is `chosen`. */
-export type ChoiceRequests = (values: StepValues, findings: Findings, chosen?: string) => ReadyRequest;
+export type ChoiceRequests = (
+  values: StepValues,
+  findings: Findings,
+  chosen?: string,
+) => Pick<ReadyRequest, "body" | "schema">;
 
 /** All of a round that no row changes. */
 interface Round {
@@ -56,7 +60,6 @@ export function choiceRequests(
   const branches = allMenus(first).flatMap(({ choices }) => choices.filter(({ next }) => next));
   const menus = new Map<string | undefined, Menu | undefined>(branches.map(({ text, next }) => [text, next]));
   const rounds = new Map<Menu, Round>();
-  const { model, endpoint } = compiled;
   return (values, rowFindings, chosen) => {
     const menu = chosen === undefined ? first : menus.get(chosen);
     if (!menu) throw new RowmillError("not_a_choice", `${excerpt(chosen ?? "")} is no branch of choose_from.`);
@@ -67,8 +70,14 @@ export function choiceRequests(
     const system = rest === undefined ? prefix : `${prefix}\n\n${rest}`;
     const body = compiled.body({ ...values, system, schema: answerSchema }, rowFindings);
     const cached = holdsList ? compiled.withCachedPrefix?.(body, prefix, rest) : undefined;
-    return { model, endpoint, body: cached ?? body, schema };
+    return { body: cached ?? body, schema };
   };
+}
+
+/** A step with as much of its list as one request holds, for judging a request's size. */
+export function withFirstMenuOnly(step: Step): Step {
+  const menu = step.choose_from && firstMenu(step.choose_from);
+  return { ...step, choose_from: menu?.choices.map(({ label }) => label) };
 }
 
 function faultOf(step: Step, list: string[], first: Menu | undefined): string | undefined {

@@ -76,8 +76,9 @@ export function stepRequests(
         input: input?.(cells) as JsonObject | undefined,
         params: params?.(cells) as JsonObject | undefined,
       };
-      if (choose) return choose(values, rowFindings, chosen);
-      return { model, endpoint, body: compiled.body(values, rowFindings), schema: step.schema };
+      const round = choose?.(values, rowFindings, chosen);
+      const body = round?.body ?? compiled.body(values, rowFindings);
+      return { model, endpoint, body, schema: round?.schema ?? step.schema };
     },
   };
 }
