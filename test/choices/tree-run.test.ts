@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { items, shop } from "../cells/shop.ts";
+import { FIX, finishedShop, items, STEP, shop } from "../cells/shop.ts";
 import { pathList, simulatedDescent } from "./lists.ts";
 
 const TREE = pathList([21, 9, 7, 3]).map((path, nth) => `${nth} - ${path}`);
@@ -50,4 +50,53 @@ test("a line that leaves the list leaves its cell, though the first round is the
   expect((await job.cli("run", "job.yaml", "--yes")).code).toBe(0);
   expect(job.written()).toEqual(descents(renamed).lines);
   expect(job.simulator.bill().requests - before).toBeLessThan(ROWS.length);
+});
+
+test("a tree may read an earlier step and be read by a later one, and follows a change to its list there too", async () => {
+  const steps = (choose_from: string[]) => ({
+    steps: {
+      first: STEP,
+      result: { ...STEP, prompt: "Sort {{first}}", choose_from },
+      last: { ...STEP, prompt: "{{Name}}: {{result}}" },
+    },
+  });
+  const job = await shop(ROWS, { job: steps(TREE) });
+  async function expectLinesOf(list: string[]) {
+    job.define({}, steps(list));
+    await job.run();
+    const bought = new Map(job.simulator.billedPrompts());
+    for (const { Name, first, result } of Object.values(await job.rows())) {
+      expect(result).toBe(simulatedDescent(list, `Sort ${first}`).line);
+      expect(bought.get(`${Name}: ${result}`)).toBe(1);
+    }
+    expect([...bought.keys()].filter((prompt) => prompt.endsWith("..."))).toEqual([]);
+  }
+  await expectLinesOf(TREE);
+  await expectLinesOf(TREE.map((line) => line.replace("Category 1.", "Division 1.")));
+});
+
+test("cells stay as they are through sorting, and under keep-done through another list", async () => {
+  const job = await finishedShop(ROWS, { step: { choose_from: TREE } });
+  job.save(ROWS.toReversed());
+  await job.run();
+  job.define({ choose_from: TREE.map((line) => line.replace("Category 1.", "Division 1.")) });
+  for (const keepDone of [true, false]) {
+    await job.run({ keepDone });
+    expect([job.written(), job.bought()]).toEqual([descents(TREE).lines, []]);
+  }
+});
+
+test("a list whose ids alone have changed gives the new ones, and buys nothing", async () => {
+  const job = await finishedShop(ROWS, { step: { choose_from: TREE } });
+  const renumbered = TREE.map((line) => `9${line}`);
+  await job.define({ choose_from: renumbered }).run();
+  expect([job.written(), job.bought()]).toEqual([descents(renumbered).lines, []]);
+});
+
+test("a redo asks every round again", async () => {
+  const job = await finishedShop(ROWS, { step: { choose_from: TREE } });
+  await job.redo("S1");
+  expect(job.bought()).toHaveLength(simulatedDescent(TREE, "Say item 1").requests);
+  await job.redo("S1", FIX);
+  expect(job.written()).toEqual({ ...job.before, S1: simulatedDescent(TREE, "Fix item 1").line });
 });
