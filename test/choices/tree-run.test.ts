@@ -73,6 +73,7 @@ test("a tree may read an earlier step and be read by a later one, and follows a 
   }
   await expectLinesOf(TREE);
   await expectLinesOf(TREE.map((line) => line.replace("Category 1.", "Division 1.")));
+  expect(job.simulator.bill().billedTwice).toBe(0);
 });
 
 test("cells stay as they are through sorting, and under keep-done through another list", async () => {

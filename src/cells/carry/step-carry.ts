@@ -146,7 +146,9 @@ export class StepCarry {
     causes[position] = this.#wasDone(from) ? cause | WAS_DONE : cause;
     if (!isSameRow || !this.#order.keepDone || !this.#wasDone(from)) {
       // Whether a later request has changed is known only once it is made, so the cell keeps its last ones to compare.
-      const sent = this.#isLater ? this.#lastHeldAt(from, row).filter(({ state }) => state !== State.pending) : [];
+      // Not under another list, where the same first round would bring back the old list's later ones.
+      const mayBeAlike = this.#isLater && !keys.includes("choose_from");
+      const sent = mayBeAlike ? this.#lastHeldAt(from, row).filter(({ state }) => state !== State.pending) : [];
       this.#hold(
         row,
         sent.map((held) => ({ ...held, made: [0, 0, 0, 0] })),
