@@ -16,19 +16,24 @@ import { isRedoWaiting } from "./made-requests.ts";
 import { Renewal } from "./renewal.ts";
 import { readInputs } from "./step-inputs.ts";
 
+/** A segment is in memory several times over while it is made. */
+const MAX_SEGMENT_CELLS = 50_000;
+
 /**
- * The segment that gives each ready cell its next request, or nothing if no cell is ready. It is a function of the plan
- * and the stored answers, so one that a crash loses is made again with the same fingerprints, and buys nothing twice.
+ * A segment that gives ready cells their next requests, or nothing if no cell is ready. Those are a function of the plan
+ * and the stored answers, so what a crash loses is made again with the same fingerprints, and buys nothing twice.
  */
 export async function planReady(order: Omit<Making, "builder">): Promise<Segment | undefined> {
   const { cells } = order;
   const { plan } = cells;
   const graph = StepGraph.of(plan.layout);
   const making = { ...order, builder: new SegmentBuilder(plan) };
+  let room = MAX_SEGMENT_CELLS;
   for (const step of graph.order.filter((each) => graph.growsAsItRuns(each))) {
     const [byInputs, byRounds] = [new Map<number, number[]>(), new Map<number, number[]>()];
-    for (let position = step; position < cellCount(plan); position += plan.layout.steps.length) {
+    for (let position = step; position < cellCount(plan) && room > 0; position += plan.layout.steps.length) {
       if (cells.leaders?.[position] || !cells.isReady(position)) continue;
+      room--;
       const isRound = cells.askedAt(position) >= 0;
       const routed = isRound || isRedoWaiting(cells, position) ? plan.chains.latest(position) : position;
       const [byRoute, route] = [isRound ? byRounds : byInputs, plan.requests.get(routed, Field.route)];
