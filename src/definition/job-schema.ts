@@ -28,10 +28,16 @@ export const stepSchema = z.strictObject({
   endpoint: z.enum(["responses", "chat"]).optional().describe("For OpenAI text. Default: responses."),
   when: z.string().optional().describe("Rows where this renders blank or false are skipped, at no cost."),
   system: z.string().optional(),
+  examples: z
+    .array(z.strictObject({ prompt: z.string(), answer: z.union([z.string(), jsonObject]) }))
+    .optional()
+    .describe("Turns that come before the row's own. With a schema, an answer is an object that fits it."),
   prompt: z.string().optional().describe("A Liquid template over the row's columns."),
   images: oneOrMore.optional().describe("Each a URL, a local path, file:ID or asset:ID. Blank ones are left out."),
+  files: oneOrMore.optional().describe("PDFs, each a URL, a local path or file:ID. Blank ones are left out."),
   schema: jsonObject.optional().describe("JSON Schema of the answer. Each top-level field becomes a column."),
   input: jsonObject.optional().describe("A Sume run's input."),
+  max_output_tokens: count.optional().describe("The most tokens in one answer, reasoning included."),
   params: jsonObject.optional().describe("The provider's own fields. Blank ones are left out."),
   concurrency: z.number().optional().describe("Runs at once in each Sume queue, 1 to 16."),
   max_attempts: count.max(100).optional().describe("Tries for a row that meets provider faults. Default: 3."),
