@@ -2,9 +2,9 @@
 import { execSync } from "node:child_process";
 import { writeFileSync } from "node:fs";
 import { z } from "zod";
-import { jobSchema } from "../src/definition/job-schema.ts";
+import { writtenJobSchema } from "../src/definition/written-job.ts";
 
-const schema = { title: "rowmill job", ...z.toJSONSchema(jobSchema, { target: "draft-7" }) };
+const schema = { title: "rowmill job", ...z.toJSONSchema(writtenJobSchema, { target: "draft-7" }) };
 const formatted = execSync("npx biome format --stdin-file-path=job.schema.json", {
   input: JSON.stringify(schema, null, 2),
 });

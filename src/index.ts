@@ -1,4 +1,5 @@
-export type { Job, Output, Step } from "./definition/job-schema.ts";
+export type { Output } from "./definition/job-schema.ts";
+export type { FileRef, WrittenJob as Job, WrittenStep as Step } from "./definition/written-job.ts";
 export { cancel } from "./jobs/commands/cancel.ts";
 export { type CheckOptions, check } from "./jobs/commands/check.ts";
 export { type Cleaned, type CleanOptions, clean } from "./jobs/commands/clean.ts";

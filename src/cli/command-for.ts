@@ -29,8 +29,9 @@ function runFlags(target: string, { started_with: given, trial_waiting }: JobSta
   // A data file's other flags are remembered. A job file's are not, and nor are a trial's.
   const overrides = (/\.ya?ml$/i.test(target) || (sample && trial_waiting)) && {
     ...same,
+    ...(typeof same.prompt === "object" && { prompt: undefined, "prompt-file": path(same.prompt.file) }),
+    ...(typeof same.system === "object" && { system: undefined, "system-file": path(same.system.file) }),
     image: images,
-
     schema: path(schema),
     out: sample ? undefined : out?.map(path),
     "header-row": headerRow,

@@ -61,6 +61,8 @@ export const stepFlags: Flags = (command) =>
     .option("--model <name>", "such as gpt-6-luna")
     .option("--prompt <template>", "such as 'Write a title for {{Product name}}'")
     .option("--system <template>", "the system prompt")
+    .addOption(new Option("--prompt-file <file>", "the prompt, from a file in the job's folder").conflicts("prompt"))
+    .addOption(new Option("--system-file <file>", "the same for the system prompt").conflicts("system"))
     .option("--schema <file>", "a JSON Schema; each top-level field becomes a column")
     .option("--image <template>", "an input image: a URL, a path, file:ID or asset:ID (repeatable)", repeated)
     .option("--format <handle/slug>", "a Sume Format")
@@ -112,6 +114,9 @@ export const unusedRunFlags: Flags = (command) => {
 };
 
 /** The library's names for what commander parsed. */
-export function libraryOptions<T>({ image, budget, poll, settle, ...same }: Record<string, unknown>): T {
+export function libraryOptions<T>(given: Record<string, unknown>): T {
+  const { image, budget, poll, settle, promptFile, systemFile, ...same } = given;
+  if (promptFile !== undefined) same.prompt = { file: promptFile };
+  if (systemFile !== undefined) same.system = { file: systemFile };
   return { ...same, images: image, budgetUsd: budget, pollMs: poll, settleMs: settle } as T;
 }

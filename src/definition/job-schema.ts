@@ -17,6 +17,8 @@ const OUTPUT_FORMATS = [
 ] as const;
 
 const jsonObject = z.record(z.string(), z.unknown()) as unknown as z.ZodType<JsonObject, JsonObject>;
+/** Apart from `jsonObject`, since a `{ file }` may stand for it. */
+export const answerSchema = jsonObject.clone();
 const oneOrMore = z.union([z.string(), z.array(z.string())]);
 const count = z.int().positive();
 
@@ -35,7 +37,7 @@ export const stepSchema = z.strictObject({
   prompt: z.string().optional().describe("A Liquid template over the row's columns."),
   images: oneOrMore.optional().describe("Each a URL, a local path, file:ID or asset:ID. Blank ones are left out."),
   files: oneOrMore.optional().describe("PDFs, each a URL, a local path or file:ID. Blank ones are left out."),
-  schema: jsonObject.optional().describe("JSON Schema of the answer. Each top-level field becomes a column."),
+  schema: answerSchema.optional().describe("JSON Schema of the answer. Each top-level field becomes a column."),
   choose_from: z
     .array(z.string())
     .optional()

@@ -20,8 +20,8 @@ const ADVICE: Partial<Record<YAMLError["code"], string>> = {
   MULTIPLE_DOCS: "A job file holds one job, and --- starts another.",
 };
 
-/** YAML, read so that nothing which a person typed is changed or dropped in silence. */
-export function parseJobYaml(written: string, fileName: string): unknown {
+/** YAML, read so that nothing which a person typed is changed or dropped in silence. A part of a job stands under `outerKeys`. */
+export function parseJobYaml(written: string, fileName: string, outerKeys: string[] = []): unknown {
   const text = written.replace(/\r\n?/g, "\n").replace(CODE_FENCE, "\n$1");
   const fault: Fault = (offset, fact) =>
     new RowmillError("invalid_yaml", `${fileName} line ${text.slice(0, offset).split("\n").length}: ${fact}`);
@@ -40,7 +40,7 @@ export function parseJobYaml(written: string, fileName: string): unknown {
     if (NO_BREAK_SPACE.test(text.slice(lineStart))) throw fault(offset, RETYPE_SPACES);
     throw fault(offset, ADVICE[error.code] ?? `${error.message}. Check the indents and quotes.`);
   }
-  keepAsTyped(document, text, fault);
+  keepAsTyped(document, text, outerKeys, fault);
   try {
     return document.toJS();
   } catch (cause) {
@@ -48,8 +48,11 @@ export function parseJobYaml(written: string, fileName: string): unknown {
   }
 }
 
-function keepAsTyped(document: Document, text: string, fault: Fault): void {
-  const keysOf = (ancestors: readonly unknown[]): string[] => ancestors.filter(isPair).map(({ key }) => String(key));
+function keepAsTyped(document: Document, text: string, outerKeys: string[], fault: Fault): void {
+  const keysOf = (ancestors: readonly unknown[]): string[] => [
+    ...outerKeys,
+    ...ancestors.filter(isPair).map(({ key }) => String(key)),
+  ];
   const freeFormKey = (keys: string[]): string | undefined =>
     keys[0] === "steps" ? FREE_FORM_KEYS.find((key) => key === keys[2]) : undefined;
   visit(document, {

@@ -2,10 +2,11 @@ import { z } from "zod";
 import { isJsonObject, JsonText } from "../json/json.ts";
 import { didYouMean } from "../problems/did-you-mean.ts";
 import type { Problem } from "../problems/problem.ts";
-import { type Job, jobSchema, stepSchema } from "./job-schema.ts";
+import { type Job, jobSchema } from "./job-schema.ts";
 import { nestsDeeperThan } from "./nesting.ts";
 import { excerpt } from "./template-error.ts";
 import { booleanOf, numberOf } from "./typed-text.ts";
+import { inPlaceOf, isFileRef, NOR_A_FILE, writtenJobSchema, writtenStepSchema } from "./written-job.ts";
 
 export const MAX_JOB_DEPTH = 64;
 
@@ -35,15 +36,24 @@ export function parseJob(raw: unknown): { job?: Job; problems: Problem[] } {
 
 /** Reads any object by its schema, with the leniency and the messages that a job gets. */
 export function parseShape<Shape>(schema: z.ZodType<Shape>, raw: object): { value?: Shape; problems: Problem[] } {
-  if (nestsDeeperThan(raw, MAX_JOB_DEPTH)) {
-    return { problems: [{ code: "too_deep", message: `The job nests more than ${MAX_JOB_DEPTH} levels deep.` }] };
-  }
-  const code = functionIn(raw);
-  if (code) return { problems: [code] };
+  const unreadable = formProblem(raw);
+  if (unreadable) return { problems: [unreadable] };
   const problems: Problem[] = [];
   const parsed = schema.safeParse(tidy(raw, schema, [], problems), { reportInput: true });
-  for (const issue of parsed.error?.issues ?? []) problems.push(at(issue.path, "invalid_value", complaint(issue)));
+  for (const issue of (parsed.error?.issues ?? []).flatMap(causesOf))
+    problems.push(at(issue.path, "invalid_value", complaint(issue)));
   return { value: parsed.data, problems };
+}
+
+/** Why an object cannot be walked as plain data. */
+export function formProblem(raw: object): Problem | undefined {
+  if (!nestsDeeperThan(raw, MAX_JOB_DEPTH)) return functionIn(raw);
+  return { code: "too_deep", message: `The job nests more than ${MAX_JOB_DEPTH} levels deep.` };
+}
+
+function causesOf(issue: z.core.$ZodIssue): z.core.$ZodIssue[] {
+  if (issue.code !== "invalid_union" || issue.message !== NOR_A_FILE) return [issue];
+  return (issue.errors[0] ?? []).flatMap((cause) => causesOf({ ...cause, path: [...issue.path, ...cause.path] }));
 }
 
 /** The problem of the first function among some settings. As text it would be sent, and billed, as its own source. */
@@ -66,6 +76,8 @@ function pathToFunction(value: unknown): Path | undefined {
 /** Reads a value as the schema wants it where that has one meaning, and drops unset and unknown keys. */
 function tidy(value: unknown, schema: z.core.$ZodType, path: Path, problems: Problem[]): unknown {
   if (schema instanceof z.ZodOptional) return tidy(value, schema.unwrap(), path, problems);
+  const inPlace = inPlaceOf(schema);
+  if (inPlace) return isFileRef(value) ? value : tidy(value, inPlace, path, problems);
   if (schema instanceof z.ZodUnion) {
     const option = schema.options.find((each) => each instanceof z.ZodArray === Array.isArray(value));
     return option ? tidy(value, option, path, problems) : value;
@@ -100,9 +112,13 @@ function tidy(value: unknown, schema: z.core.$ZodType, path: Path, problems: Pro
 
 function unknownKey(key: string, known: string[], path: Path): Problem {
   const inStep = path.length === 2 && path[0] === "steps";
-  let hint = didYouMean(key, known) || ` The keys here are ${known.join(", ")}.`;
-  if (path.length === 0 && Object.hasOwn(stepSchema.shape, key)) hint = " It belongs in a step, under steps.";
-  else if (inStep && Object.hasOwn(jobSchema.shape, key)) hint = " It belongs at the top of the job, with no indent.";
+  // A job is resolved before it is parsed, and those keys are gone by then.
+  const resolved = inStep ? ["for_each"] : known.includes("steps") ? ["vars"] : [];
+  const keys = [...new Set([...known, ...resolved])];
+  let hint = didYouMean(key, keys) || ` The keys here are ${keys.join(", ")}.`;
+  if (path.length === 0 && Object.hasOwn(writtenStepSchema.shape, key)) hint = " It belongs in a step, under steps.";
+  else if (inStep && Object.hasOwn(writtenJobSchema.shape, key))
+    hint = " It belongs at the top of the job, with no indent.";
   else if (inStep) hint += " The provider's own fields go under params.";
   return at([...path, key], "unknown_key", `is not a known key.${hint}`);
 }
@@ -116,7 +132,10 @@ function at(path: Path, code: string, fact: string): Problem {
 function complaint(issue: z.core.$ZodIssue): string {
   if (issue.input === undefined) return "is missing.";
   const hint = issue.code === "invalid_value" ? didYouMean(String(issue.input), issue.values.map(String)) : "";
-  return `must be ${expectation(issue)}, but is ${shown(issue.input)}.${hint}`;
+  const isFileName = issue.code === "invalid_type" && /^\S+\.[a-z]{2,5}$/i.test(String(issue.input));
+  const wantsFile = isFileName && issue.path[0] === "steps" && !/^(?:params|input)$/.test(String(issue.path[2]));
+  const advice = wantsFile ? ` To read a file, write { file: ${issue.input} }.` : hint;
+  return `must be ${expectation(issue)}, but is ${shown(issue.input)}.${advice}`;
 }
 
 function expectation(issue: z.core.$ZodIssue): string {

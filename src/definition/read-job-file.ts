@@ -23,12 +23,16 @@ async function readText(path: string): Promise<string> {
     const message = `${basename(path)} has ${size} bytes, and a job file may have ${MAX_JOB_FILE_BYTES}. Rows go in its input file.`;
     throw new RowmillError("job_file_too_large", message);
   }
+  return decodedText(path, basename(path));
+}
+
+/** The text of a small file, in whichever encoding it was saved. */
+export async function decodedText(path: string, name: string): Promise<string> {
   const [{ default: iconv }, { detectEncoding }] = await Promise.all([
     import("iconv-lite"),
     import("../connectors/formats/encoding.ts"),
   ]);
   const found = await detectEncoding(path);
-  if ("doubt" in found)
-    throw new RowmillError("unknown_encoding", `${basename(path)}: ${found.doubt} Save it as UTF-8.`);
+  if ("doubt" in found) throw new RowmillError("unknown_encoding", `${name}: ${found.doubt} Save it as UTF-8.`);
   return iconv.decode(await readFile(path), found.encoding as Encoding);
 }

@@ -1,14 +1,18 @@
 import { z } from "zod";
-import { isJsonObject } from "../json/json.ts";
+import { isJsonObject, type Json } from "../json/json.ts";
 import { parseJson } from "../json/parse-json.ts";
+import { stringifyJson } from "../json/stringify-json.ts";
 import { RowmillError } from "../problems/rowmill-error.ts";
 import { type Step, stepSchema } from "./job-schema.ts";
 import { MAX_JOB_DEPTH } from "./parse-job.ts";
 import { excerpt } from "./template-error.ts";
+import { fileUseOf } from "./written-job.ts";
 
 const TEXT_KEYS = Object.entries(stepSchema.shape).flatMap(([key, schema]) =>
   schema.unwrap() instanceof z.ZodString ? [key] : [],
 );
+
+const FILE_KEYS = Object.entries(stepSchema.shape).flatMap(([key, schema]) => (fileUseOf(schema) ? [key] : []));
 
 /** A step with `replaced` keys and then `settings`. A price is that of the model it was given with, so another model drops it. */
 export function withSettings(step: object, settings: string[], replaced: object = {}): object {
@@ -20,8 +24,8 @@ export function withSettings(step: object, settings: string[], replaced: object 
   return changed(isOtherModel ? unpriced : step);
 }
 
-/** A copy of a step with `params.max_output_tokens=2000` or the like applied. Nothing after `=` unsets the key. */
-export function withSetting(step: object, assignment: string): object {
+/** Nothing after `=` unsets the key. `system.file=brand.md` takes the place of whatever `system` was. */
+export function parseSetting(assignment: string): { name: string; value: unknown } {
   const equals = assignment.indexOf("=");
   const name = assignment.slice(0, Math.max(equals, 0)).trim();
   const path = name.split(".");
@@ -30,7 +34,21 @@ export function withSetting(step: object, assignment: string): object {
     throw new RowmillError("invalid_setting", message);
   }
   const text = assignment.slice(equals + 1);
-  const value = text === "" ? undefined : TEXT_KEYS.includes(name) ? text : jsonOrText(text);
+  const holder = path.slice(0, -1).join(".");
+  const namesFile = path.at(-1) === "file" && (FILE_KEYS.includes(holder) || /^(?:vars|for_each)\.[^.]+$/.test(holder));
+  if (namesFile) return { name: holder, value: text === "" ? undefined : { file: text } };
+  return { name, value: text === "" ? undefined : TEXT_KEYS.includes(name) ? text : jsonOrText(text) };
+}
+
+/** The assignment that `parseSetting` reads as this. */
+export function settingText(name: string, value: unknown): string {
+  return `${name}=${TEXT_KEYS.includes(name) ? value : stringifyJson(value as Json)}`;
+}
+
+/** A copy of a step with `params.max_output_tokens=2000` or the like applied. */
+export function withSetting(step: object, assignment: string): object {
+  const { name, value } = parseSetting(assignment);
+  const path = name.split(".");
 
   function replaced(parent: unknown, depth: number): unknown {
     const key = path[depth];

@@ -1,5 +1,5 @@
 import { excerpt } from "../definition/template-error.ts";
-import type { AnyJob } from "../ledger/jobs/job-record.ts";
+import type { AnyJob, Edition } from "../ledger/jobs/job-record.ts";
 import { findAnyJob } from "../ledger/jobs/jobs.ts";
 import { type Change, change, type Ledger, type Sql } from "../ledger/ledger.ts";
 import { RowmillError } from "../problems/rowmill-error.ts";
@@ -41,5 +41,9 @@ export async function changeJob<T>(
 }
 
 function blobsOf(job: AnyJob | undefined): (string | undefined)[] {
-  return [job?.applied?.input.blobKey, job?.draft?.input.blobKey, job?.check?.blobKey];
+  return [...blobsOfEdition(job?.applied), ...blobsOfEdition(job?.draft), job?.check?.blobKey];
+}
+
+export function blobsOfEdition(edition: Edition | undefined): (string | undefined)[] {
+  return [edition?.input.blobKey, ...(edition?.files ?? []).map(({ blobKey }) => blobKey)];
 }

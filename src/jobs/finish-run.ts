@@ -39,7 +39,7 @@ export async function finishRun(session: Session, options: RunOptions): Promise<
     blobs,
     environment: located.environment,
     folder: located.folder,
-    sources: sourcesOf(located, rememberedOf(job)?.flags),
+    sources: sourcesOf(located, rememberedOf(job)),
     rawCells,
     allowShrink: options.allowShrink,
     signal: options.signal,

@@ -1,7 +1,8 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import type { InputFile } from "../connectors/formats/input-file.ts";
-import type { Job } from "../definition/job-schema.ts";
+import type { JobFiles } from "../definition/resolve/file-reader.ts";
+import type { WrittenJob } from "../definition/written-job.ts";
 import { explainFileError } from "../ledger/drivers/storage-errors.ts";
 import type { JobRecord } from "../ledger/jobs/job-record.ts";
 import { findJob, listJobs } from "../ledger/jobs/jobs.ts";
@@ -15,7 +16,7 @@ import { noteDamagedPlan } from "./damaged-plan.ts";
 import { jobInForce } from "./in-force.ts";
 import { requireSameSteps } from "./nameless-jobs.ts";
 import type { LedgerOptions, PlanOptions, Target } from "./options.ts";
-import type { JobFlags } from "./remembered.ts";
+import type { Remembered } from "./remembered.ts";
 
 /** Where a job's description and its ledger are. Nothing has been read yet. */
 export interface Located {
@@ -26,10 +27,14 @@ export interface Located {
   folder: string;
   source:
     | { kind: "jobFile" | "dataFile"; path: string }
-    | { kind: "object"; job: Job }
+    | { kind: "object"; job: WrittenJob }
     /** A definition and an upload from the job's own record. It has no folder, and its outputs are only names. */
-    | { kind: "edition"; job: Job; file: InputFile }
+    | { kind: "edition"; job: WrittenJob; file: InputFile }
     | { kind: "stored" };
+  /** Set where `{ file }` may not read the folder: what it reads instead. */
+  files?: JobFiles | "none";
+  /** For the retry of a served job: the definition in force, which has its vars. */
+  definition?: WrittenJob;
   /** The queued command that is being carried out. */
   commandId?: number;
   /** What the name belongs to. Relative to the ledger, so that a folder can be moved with its `.rowmill`. */
@@ -49,15 +54,18 @@ export function stateOf({ state, environment = process.env }: LedgerOptions, fol
 }
 
 /** The files that describe a job. Its input is not among them. */
-export function sourcesOf({ source, folder }: Located, { schema }: JobFlags = {}): string[] {
+export function sourcesOf({ source, folder }: Located, given?: Pick<Remembered, "flags" | "files">): string[] {
+  const schema = given?.flags.schema;
   return [
     ...(source.kind === "jobFile" ? [source.path] : []),
     ...(typeof schema === "string" ? [resolve(folder, schema)] : []),
+    ...(given?.files ?? []).map((path) => resolve(folder, path)),
   ];
 }
 
 export function locateJob(target: Target, options: LedgerOptions & Pick<PlanOptions, "folder">): Located {
   const { environment = process.env } = options;
+  const files = options.folder === false ? "none" : undefined;
   if (typeof target !== "string" && !("steps" in target)) {
     const folder = resolve(options.folder || ".");
     return {
@@ -65,6 +73,7 @@ export function locateJob(target: Target, options: LedgerOptions & Pick<PlanOpti
       state: stateOf(options, folder),
       environment,
       folder,
+      files,
       source: { kind: "stored" },
       target: "",
     };
@@ -84,7 +93,7 @@ export function locateJob(target: Target, options: LedgerOptions & Pick<PlanOpti
     : isDatabaseUrl(state)
       ? withRealFolder(path)
       : relative(withRealFolder(state), withRealFolder(path));
-  return { name, state, environment, folder, source, target: owner };
+  return { name, state, environment, folder, files, source, target: owner };
 }
 
 function withRealFolder(path: string): string {

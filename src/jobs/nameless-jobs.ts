@@ -1,17 +1,18 @@
 import { hash } from "node:crypto";
-import type { Job } from "../definition/job-schema.ts";
 import { nestsDeeperThan } from "../definition/nesting.ts";
+import type { WrittenJob } from "../definition/written-job.ts";
 import type { Json } from "../json/json.ts";
 import { stringifyJson } from "../json/stringify-json.ts";
 import type { JobRecord } from "../ledger/jobs/job-record.ts";
 import { RowmillError } from "../problems/rowmill-error.ts";
 import { rememberedOf } from "./remembered.ts";
 
-export function stepsDigest({ steps }: Job): string {
-  const asked = Object.entries(steps ?? {}).map(([name, step]) => [
+export function stepsDigest({ steps, vars }: WrittenJob): string {
+  const asked: unknown[] = Object.entries(steps ?? {}).map(([name, step]) => [
     name,
     { ...step, price: undefined, limits: undefined, max_attempts: undefined },
   ]);
+  if (vars) asked.push(vars);
   return hash("sha256", nestsDeeperThan(asked, 100) ? "" : stringifyJson(asked as Json, "sorted"));
 }
 

@@ -1,4 +1,4 @@
-import type { Job } from "../definition/job-schema.ts";
+import type { WrittenJob } from "../definition/written-job.ts";
 import type { Clock } from "../engine/clock.ts";
 import type { JobStatus } from "./job-status.ts";
 import type { JobFlags } from "./remembered.ts";
@@ -8,7 +8,7 @@ import type { CheckReport } from "./start/check-report.ts";
  * The path of a job file or a data file; a job as an object; or the name of a job that the ledger
  * holds, which is then taken as it was last planned.
  */
-export type Target = string | Job | { name: string };
+export type Target = string | WrittenJob | { name: string };
 
 export interface LedgerOptions {
   /** A folder or a `postgres://` URL. Default: `ROWMILL_STATE`, else `.rowmill` beside the target. */
@@ -29,7 +29,7 @@ export type Progress =
 export interface PlanOptions extends LedgerOptions, JobFlags {
   /** The rows, as objects, in place of an input file. */
   rows?: Iterable<object> | AsyncIterable<object>;
-  /** For a job given as an object: where its relative paths start. Default: the current folder. `false` forbids local images. */
+  /** For a job given as an object: where its relative paths start. Default: the current folder. `false` forbids local images and `{ file }`. */
   folder?: string | false;
   /** The most the job may spend over all its runs. It is remembered. */
   budgetUsd?: number;

@@ -1,9 +1,12 @@
 import type { Step } from "../definition/job-schema.ts";
+import type { FileRef } from "../definition/written-job.ts";
 import type { JsonObject } from "../json/json.ts";
 import type { JobRecord } from "../ledger/jobs/job-record.ts";
 
 /** With a data file these describe one step, named `result`. With a job they override it. */
-export interface JobFlags extends Pick<Step, "provider" | "kind" | "model" | "prompt" | "system" | "format"> {
+export interface JobFlags extends Pick<Step, "provider" | "kind" | "model" | "format"> {
+  prompt?: string | FileRef;
+  system?: string | FileRef;
   /** A data file, in place of the job's own. */
   input?: string;
   /** A JSON Schema, or the path of one. */
@@ -24,6 +27,8 @@ export interface JobFlags extends Pick<Step, "provider" | "kind" | "model" | "pr
 export interface Remembered {
   flags: JobFlags;
   input?: string;
+  /** Those that it named with `{ file }`. */
+  files?: string[];
   mediaDir?: string;
   /** The job's own `budget_usd`. A change to it takes effect; otherwise a `--budget` given since stands. */
   ownBudgetUsd?: number;

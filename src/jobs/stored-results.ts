@@ -34,8 +34,8 @@ export async function storedResults(
       job: { ...results.job, outputs: out?.map((path) => ({ path: resolve(path) })) ?? results.job.outputs },
     };
   }
-  const { out: outputs, input } = flagsInForce(located, { out }, record, true);
-  const { job, problems } = await describeJob(located, { out: outputs, input });
+  const { out: outputs, input, set } = flagsInForce(located, { out }, record, true);
+  const { job, problems } = await describeJob(located, { out: outputs, input, set }, "outputs");
   if (!job || problems.length > 0) throw new ProblemsFound(unplannedReport(problems));
   return { ...results, job: { ...results.job, input: job.input, outputs: job.outputs, media: job.media } };
 }

@@ -18,6 +18,7 @@ const JOB_REMEDIES = {
   give_model: "Give one with --model.",
   give_model_for_lines: "Add it, or give one for all lines with --model.",
   give_prompt: "Give one with --prompt.",
+  name_file: "On the command line, use --prompt-file or --system-file.",
   give_format: "Give one with --format HANDLE/SLUG.",
   choose_key: "Mend it, or choose other columns with --key.",
   set_encoding: "Save it as UTF-8, or set --encoding.",

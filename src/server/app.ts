@@ -4,6 +4,7 @@ import { RowmillError } from "../problems/rowmill-error.ts";
 import { DRAFT_ENDPOINTS } from "./api/draft-endpoints.ts";
 import { baseUrlOf, mount } from "./api/endpoint.ts";
 import { errorReply } from "./api/error-reply.ts";
+import { FILE_ENDPOINTS } from "./api/file-endpoints.ts";
 import { JOB_ENDPOINTS } from "./api/job-endpoints.ts";
 import { openApiDocument } from "./api/open-api.ts";
 import { RESULT_ENDPOINTS } from "./api/result-endpoints.ts";
@@ -17,7 +18,7 @@ import { Metrics } from "./metrics.ts";
 import { isSameSecret, linkToken } from "./secrets.ts";
 import type { Front } from "./service.ts";
 
-const ENDPOINTS = [...DRAFT_ENDPOINTS, ...JOB_ENDPOINTS, ...RESULT_ENDPOINTS, ...SERVER_ENDPOINTS];
+const ENDPOINTS = [...DRAFT_ENDPOINTS, ...FILE_ENDPOINTS, ...JOB_ENDPOINTS, ...RESULT_ENDPOINTS, ...SERVER_ENDPOINTS];
 
 export function createApp(front: Front): Hono {
   const { db, blobs } = front.ledger;

@@ -3,7 +3,7 @@ import type { Json } from "../../json/json.ts";
 import { didYouMean } from "../../problems/did-you-mean.ts";
 import type { ColumnNames, TemplateProblem } from "../column-names.ts";
 import { liquidEngine } from "./engine.ts";
-import { type Expression, type Reference, variableName } from "./read-expression.ts";
+import { type Expression, variableName } from "./read-expression.ts";
 import { withRowContext } from "./row-context.ts";
 import { type Part, type ScannedTemplate, scanTemplate } from "./scan-template.ts";
 import { textOf } from "./values.ts";
@@ -33,7 +33,7 @@ export function compileTemplate(
       const hasTags = scanned.parts.some((part) => part.kind === "tag");
       compiled = hasTags ? withTags(scanned, names.columns) : concatenated(scanned, names.columns);
     } catch (error) {
-      note({ code: "invalid_template", message: inUsersWords(error as Error, scanned.references, names.columns) });
+      note({ code: "invalid_template", message: inUsersWords(error as Error, scanned, names.columns) });
     }
   }
   for (const problem of problems.values()) report(problem);
@@ -54,13 +54,16 @@ function checkFilters({ source, filters }: Expression, report: (problem: Templat
 }
 
 /** Without tags, Liquid's renderer is not needed: only the outputs with filters go through it, one by one. */
-function concatenated({ parts, references }: ScannedTemplate, columns: string[]): CompiledTemplate {
+function concatenated(scanned: ScannedTemplate, columns: string[]): CompiledTemplate {
+  const { parts, constants } = scanned;
   let opening = "";
   const outputs: { column: number; evaluate?: (cells: Cell[]) => unknown; after: string; types: boolean }[] = [];
   for (const part of parts) {
     const last = outputs.at(-1);
     if (part.kind === "output") {
-      const evaluate = part.column === undefined ? evaluator(part.source, references, columns) : undefined;
+      const constant = constants.get(part.column ?? -1);
+      const evaluate =
+        part.column === undefined ? evaluator(part.source, scanned, columns) : constant && (() => constant.read().text);
       const types = part.filters.some((filter) => TYPING_FILTERS.includes(filter));
       outputs.push({ column: part.column ?? -1, evaluate, after: "", types });
     } else if (part.kind === "text") {
@@ -82,21 +85,25 @@ function concatenated({ parts, references }: ScannedTemplate, columns: string[])
   };
 }
 
-function evaluator(source: string, references: Reference[], columns: string[]): (cells: Cell[]) => unknown {
+function evaluator(
+  source: string,
+  { references, constants }: ScannedTemplate,
+  columns: string[],
+): (cells: Cell[]) => unknown {
   const { library, liquid } = liquidEngine();
   const value = new library.Value(source, liquid);
   const words = new Set(source.split(/\W/));
   const used = [...references.entries()].filter(([number]) => words.has(variableName(number)));
-  return withRowContext(used, columns, false, (context) =>
+  return withRowContext(used, constants, columns, false, (context) =>
     library.toValue(library.toValueSync(value.value(context, false))),
   );
 }
 
-function withTags({ parts, references }: ScannedTemplate, columns: string[]): CompiledTemplate {
+function withTags({ parts, references, constants }: ScannedTemplate, columns: string[]): CompiledTemplate {
   const { library, liquid } = liquidEngine();
   const parsed = liquid.parse(parts.map(liquidSource).join(""));
   return {
-    text: withRowContext([...references.entries()], columns, true, (context) =>
+    text: withRowContext([...references.entries()], constants, columns, true, (context) =>
       library.toValueSync(liquid.renderer.renderTemplates(parsed, context)),
     ),
   };
@@ -107,8 +114,10 @@ function liquidSource(part: Part): string {
   return part.kind === "tag" ? `{% ${part.source} %}` : `{{ ${part.source} }}`;
 }
 
-function inUsersWords(error: Error, references: Reference[], columns: string[]): string {
-  const names = new Map(references.map(({ column }, number) => [variableName(number), columns[column]]));
+function inUsersWords(error: Error, { references, constants }: ScannedTemplate, columns: string[]): string {
+  const names = new Map(
+    references.map(({ column }, number) => [variableName(number), columns[column] ?? constants.get(column)?.name]),
+  );
   const fact = error.message.replace(/, line:\d+, col:\d+$/, "").replace(/\w+/g, (word) => names.get(word) ?? word);
   return `The template is not valid Liquid: ${fact}.`;
 }

@@ -4,6 +4,7 @@ import { isJsonObject, type Json, JsonText } from "../../json/json.ts";
 import { stringifyJson } from "../../json/stringify-json.ts";
 import { booleanOf } from "../typed-text.ts";
 import { arithmeticFilters } from "./arithmetic.ts";
+import { rowsWith } from "./constants.ts";
 import { DATE_FILTERS } from "./date-filters.ts";
 import { stripHtml } from "./strip-html.ts";
 import { asBoolean, asDate, asJson, asNumber, isBlank, numberIn, textOf } from "./values.ts";
@@ -39,6 +40,14 @@ export function liquidEngine(): Engine {
     // The `_exp` filters run their argument as Liquid, and that argument could be a cell.
     if (name.endsWith("_exp") || name === "sample") delete liquid.filters[name];
     else liquid.registerFilter(name, forCells(name, typeof options === "function" ? options : options.handler));
+  }
+  for (const name of ["where", "find"]) {
+    const search = liquid.filters[name] as Filter;
+    // Liquid's own would go through all of a var's table for every row.
+    liquid.registerFilter(name, function (this: FilterScope, list: unknown, ...test: unknown[]): unknown {
+      const rows = test.length === 2 ? rowsWith(list, test[0], test[1]) : undefined;
+      return rows ? (name === "find" ? rows[0] : rows) : search.call(this, list, ...test);
+    });
   }
   const arithmetic = arithmeticFilters();
   for (const [name, filter] of Object.entries(arithmetic)) liquid.registerFilter(name, filter);

@@ -5,6 +5,8 @@ import type { Cursor } from "./cursor.ts";
 export interface Reference {
   column: number;
   as: "text" | "value";
+  /** Where the template names it, if it does. */
+  span?: [from: number, to: number];
 }
 
 export interface Expression {
@@ -85,8 +87,8 @@ export class ExpressionReader {
   }
 
   /** The longest name of a column or a local that stands at the cursor. */
-  knownName(place: Place, leads: boolean): string | undefined {
-    const { text, at } = this.#cursor;
+  knownName(place: Place, leads: boolean, at: number = this.#cursor.at): string | undefined {
+    const { text } = this.#cursor;
     const longest = Math.max(this.#names.maxTypedLength, ...this.locals.map((local) => local.length));
     for (let end = Math.min(text.length, at + longest); end > at; end--) {
       if (/\s/.test(text.charAt(end - 1))) continue;
@@ -103,20 +105,21 @@ export class ExpressionReader {
     return undefined;
   }
 
-  refer(column: number, as: Reference["as"]): string {
-    return variableName(this.references.push({ column, as }) - 1);
+  refer(column: number, as: Reference["as"], span?: Reference["span"]): string {
+    return variableName(this.references.push({ column, as, span }) - 1);
   }
 
   #operand(place: Place, leads: boolean): string {
     const cursor = this.#cursor;
     cursor.take(/\s*/y);
+    const start = cursor.at;
     const name = this.knownName(place, leads);
     if (name !== undefined) {
       cursor.at += name.length;
-      return this.locals.includes(name) ? name + this.#path() : this.#column(name);
+      return this.locals.includes(name) ? name + this.#path() : this.#column(name, start);
     }
     const quoted = cursor.take(NEXT.bracketedName)?.[1];
-    if (quoted) return this.#column(unquote(quoted));
+    if (quoted) return this.#column(unquote(quoted), start);
     if (cursor.take(/not\s/y)) return `not ${this.#operand(place, leads)}`;
     const literal = cursor.peek(NEXT.literal)?.[0];
     if (literal && (/^["']/.test(literal) || cursor.peek(FOLLOWERS[place], cursor.at + literal.length))) {
@@ -128,7 +131,7 @@ export class ExpressionReader {
       const from = this.#operand("range", false) + this.#expect(/\s*\.\./y);
       return `(${from}${this.#operand("range", false)}${this.#expect(/\s*\)/y)}`;
     }
-    return this.#column(this.#unknownName(place));
+    return this.#column(this.#unknownName(place), start);
   }
 
   #unknownName(place: Place): string {
@@ -136,15 +139,18 @@ export class ExpressionReader {
     const start = cursor.at;
     for (; !cursor.peek(FOLLOWERS[place]); cursor.at++) {
       if (cursor.peek(/$|\{[{%]|\}\}/y)) throw new Unreadable();
+      // Vars are found before the columns are known, and `lang` in `Titles[lang]` may be one.
+      if (cursor.at > start && cursor.peek(/\[/y) && this.knownName("index", false, cursor.at + 1)) break;
     }
     if (cursor.at === start) throw new Unreadable();
     return cursor.text.slice(start, cursor.at);
   }
 
-  #column(name: string): string {
+  #column(name: string, start: number): string {
     const column = this.#names.resolve(name, this.#report);
+    const span: Reference["span"] = [start, this.#cursor.at];
     const path = this.#path();
-    return column === undefined ? "nil" : this.refer(column, "value") + path;
+    return column === undefined ? "nil" : this.refer(column, "value", span) + path;
   }
 
   #path(): string {

@@ -1,6 +1,7 @@
 import type { Context } from "liquidjs";
 import { type Cell, cellText } from "../../connectors/formats/table.ts";
 import { TemplateError } from "../template-error.ts";
+import type { Constant } from "./constants.ts";
 import { liquidEngine } from "./engine.ts";
 import { type Reference, variableName } from "./read-expression.ts";
 import { cellValue } from "./values.ts";
@@ -41,6 +42,7 @@ function overLimit(): TemplateError {
  */
 export function withRowContext<Result>(
   references: [number, Reference][],
+  constants: Map<number, Constant>,
   columns: string[],
   keepsState: boolean,
   render: (context: Context) => Result,
@@ -52,16 +54,26 @@ export function withRowContext<Result>(
   const limits = { renderLimit: steps, memoryLimit: characters, liquid } as unknown as Limits;
   const newContext = (): Context => new CellContext(scope, liquid.options, { sync: true }, limits);
   const shared = newContext();
-  const variables = references.map(([number, { column, as }]) => ({
+  const named = references.map(([number, { column, as }]) => ({
     name: variableName(number),
     column,
+    as,
     read: READERS[as],
   }));
+  const variables = named.filter(({ column }) => !constants.has(column));
+  let constantsSize = 0;
+  for (const { name, column, as } of named) {
+    const constant = constants.get(column);
+    if (!constant) continue;
+    constantsSize += constant.json.length;
+    // Many templates are compiled only to be checked, and those parse no table.
+    Object.defineProperty(scope, name, { enumerable: true, get: () => constant.read()[as] });
+  }
   let runawayRows = 0;
 
   return (cells) => {
     if (runawayRows >= MAX_RUNAWAY_ROWS) throw overLimit();
-    let size = 0;
+    let size = constantsSize;
     for (const { column } of variables) size += cellText(cells[column]).length;
     steps.left = MAX_STEPS + size;
     characters.left = MAX_CHARACTERS + size * CHARACTERS_PER_CELL_CHARACTER;

@@ -1,6 +1,7 @@
 import { didYouMean } from "../../problems/did-you-mean.ts";
-import type { ColumnNames, TemplateProblem } from "../column-names.ts";
+import { ColumnNames, type TemplateProblem } from "../column-names.ts";
 import { excerpt } from "../template-error.ts";
+import { type Constant, splitConstants } from "./constants.ts";
 import { Cursor } from "./cursor.ts";
 import { type Expression, ExpressionReader, type Reference, Unreadable, variableName } from "./read-expression.ts";
 
@@ -13,6 +14,8 @@ export type Part =
 export interface ScannedTemplate {
   parts: Part[];
   references: Reference[];
+  /** By the numbers that references have for them, which follow those of the columns. */
+  constants: Map<number, Constant>;
 }
 
 const MAX_TEMPLATE_CHARACTERS = 1_000_000;
@@ -32,10 +35,13 @@ export function scanTemplate(
   names: ColumnNames,
   report: (problem: TemplateProblem) => void,
 ): ScannedTemplate {
-  if (template.length <= MAX_TEMPLATE_CHARACTERS) return new Scanner(template, names, report).scan();
-  const message = `A template has ${template.length} characters, and the limit is ${MAX_TEMPLATE_CHARACTERS}.`;
+  const { constants: carried, body } = splitConstants(template);
+  const constants = new Map(carried.map((constant, at) => [names.columns.length + at, constant]));
+  const all = carried.length > 0 ? new ColumnNames([...names.columns, ...carried.map(({ name }) => name)]) : names;
+  if (body.length <= MAX_TEMPLATE_CHARACTERS) return { ...new Scanner(body, all, report).scan(), constants };
+  const message = `A template has ${body.length} characters, and the limit is ${MAX_TEMPLATE_CHARACTERS}.`;
   report({ code: "template_too_large", message });
-  return { parts: [], references: [] };
+  return { parts: [], references: [], constants };
 }
 
 class Scanner {
@@ -53,7 +59,7 @@ class Scanner {
     this.#report = report;
   }
 
-  scan(): ScannedTemplate {
+  scan(): Omit<ScannedTemplate, "constants"> {
     const cursor = this.#cursor;
     for (;;) {
       const text = cursor.take(/.*?(?=\{[{%]|$)/sy)?.[0] ?? "";

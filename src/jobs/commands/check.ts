@@ -7,11 +7,12 @@ import { locateByName } from "../job-name.ts";
 import { type Located, recordOf } from "../locate-job.ts";
 import type { PlanOptions, Target } from "../options.ts";
 import { type CheckReport, unplannedReport } from "../start/check-report.ts";
-import { describeJob } from "../start/describe-job.ts";
+import { clashesIn, describeJob } from "../start/describe-job.ts";
 import { budgetInForce, flagsInForce } from "../start/flags-in-force.ts";
 import { planJob } from "../start/plan-job.ts";
 import { reportPlan } from "../start/report-plan.ts";
 import { runSettingsOf } from "../start/run-settings.ts";
+import { withSameEndings } from "../start/same-endings.ts";
 
 export interface CheckOptions extends PlanOptions {
   /** Judge the requests as one create, for those who make the call themselves. */
@@ -32,10 +33,13 @@ export async function checkLocated(located: Located, options: CheckOptions): Pro
   try {
     const stored = await recordOf(ledger, located);
     const record = stored && jobInForce(stored);
-    const { job, problems } = await describeJob(located, flagsInForce(located, options, record, false));
-    if (!job) return unplannedReport(problems);
+    const described = await describeJob(located, flagsInForce(located, options, record, false));
+    const { problems } = described;
+    if (!described.job) return unplannedReport(problems);
+    const job = await withSameEndings(described.job, ledger, record);
     const planned = await planJob(located, job, options, { ledger, record, nowMs: Date.now(), store: false });
     const { plan } = planned;
+    problems.push(...clashesIn(described, plan.layout));
     if (options.oneBody) problems.push(...oneBodyProblems(plan));
 
     return await reportPlan({

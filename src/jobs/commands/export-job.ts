@@ -28,7 +28,7 @@ export async function exportJob(target: Target, options: ExportOptions = {}): Pr
       blobs: ledger.blobs,
       environment: located.environment,
       folder: located.folder,
-      sources: sourcesOf(located, rememberedOf(record)?.flags),
+      sources: sourcesOf(located, rememberedOf(record)),
       rawCells,
       allowShrink,
       signal,

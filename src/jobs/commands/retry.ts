@@ -3,12 +3,12 @@ import { isDeepStrictEqual } from "node:util";
 import { planRedo } from "../../cells/redo/plan-redo.ts";
 import type { Selection } from "../../cells/selection.ts";
 import { functionIn } from "../../definition/parse-job.ts";
+import { isFileRef } from "../../definition/written-job.ts";
 import { mendAnswers } from "../../engine/collect/mend-answers.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { JobRecord } from "../../ledger/jobs/job-record.ts";
 import type { RunSettings } from "../../ledger/jobs/job-setup.ts";
 import type { RequestStates } from "../../plan/requests/request-states.ts";
-import { didYouMean } from "../../problems/did-you-mean.ts";
 import { advise } from "../../problems/remedies.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import { finishRun } from "../finish-run.ts";
@@ -20,10 +20,11 @@ import type { RunOptions, Target } from "../options.ts";
 import { type JobFlags, rememberedOf } from "../remembered.ts";
 import { asDriver, type Session } from "../session.ts";
 import { chooseRows } from "../start/choose-rows.ts";
-import { settingFor } from "../start/describe-job.ts";
+import { describeJob, unknownStep } from "../start/describe-job.ts";
 import { flagsInForce } from "../start/flags-in-force.ts";
 import { hostsOf } from "../start/plan-signature.ts";
 import { prepareRun } from "../start/prepare-run.ts";
+import { settingsBySteps } from "../start/retry-settings.ts";
 import { runSettingsOf } from "../start/run-settings.ts";
 import { approve, commitStart, selectPrepared } from "../start/start-run.ts";
 
@@ -77,9 +78,7 @@ export async function beginRetry(session: Session, options: RetryOptions): Promi
 
   const steps = plan.layout.steps.map(({ name }) => name);
   const { step } = options;
-  if (step !== undefined && !steps.includes(step)) {
-    throw new RowmillError("unknown_step", `The job has no step "${step}".${didYouMean(step, steps)}`);
-  }
+  if (step !== undefined && !steps.includes(step)) throw unknownStep(step, steps);
   const rows = options.rows ? await chooseRows(ledger.blobs, plan, options.rows) : options.indexes;
   if (rows || step !== undefined) {
     const wasCancelled =
@@ -89,6 +88,12 @@ export async function beginRetry(session: Session, options: RetryOptions): Promi
   if (options.resendUnknown) runSettings.resendUnknown = true;
   const { own, changed } = flagSettings(located, options, last);
   const set = [...changed, ...(options.set ?? [])];
+  // For failed rows, the flags of the job's last run are the rest of one command line, and undo no earlier fix.
+  const given = areChosen ? [...own, ...set] : set;
+  const described = given.length > 0 && (await describeJob(located, prepared.remembered.flags));
+  const settings = described ? await settingsBySteps(given, steps, described) : undefined;
+  const [clash] = described ? described.clashesWith(plan.layout.columns) : [];
+  if (clash) throw new RowmillError(clash.code, clash.message);
   runSettings.asked = hash("sha256", JSON.stringify([rows, step, set]));
 
   // The same retry again, while it is unfinished, must not buy again what it has already redone.
@@ -101,8 +106,6 @@ export async function beginRetry(session: Session, options: RetryOptions): Promi
     runSettings.asked === last.setup.runSettings.asked;
   const selected = (): Promise<Selection> => engine.selections.of({ ...prepared.setup, runSettings });
   if (!isRepeat) {
-    // For failed rows, the flags of the job's last run are the rest of one command line, and undo no earlier fix.
-    const settings = areChosen ? [...own, ...set] : set;
     const segment = await planRedo({
       name: located.name,
       ledger,
@@ -110,7 +113,7 @@ export async function beginRetry(session: Session, options: RetryOptions): Promi
       nowMs: engine.now(),
       selection: await selected(),
       picks: ({ status }) => areChosen || status === "failed" || (status === "pending" && last.cancelled),
-      settingsOf: (name) => settings.flatMap((setting) => settingFor(name, steps, setting) ?? []),
+      settingsOf: (name) => settings?.get(name) ?? [],
     });
     if (segment) prepared.setup.segments = [...prepared.setup.segments, segment];
   }
@@ -161,8 +164,11 @@ function flagSettings(
   for (const name of STEP_FLAGS.filter((flag) => options[flag] !== undefined)) {
     const isOwn = isDeepStrictEqual(now[name], last[name]);
     if (isOwn && name === "schema") continue;
+    const value = now[name];
     settings[isOwn ? "own" : "changed"].push(
-      `${name}=${typeof now[name] === "string" ? now[name] : JSON.stringify(now[name])}`,
+      isFileRef(value)
+        ? `${name}.file=${value.file}`
+        : `${name}=${typeof value === "string" ? value : JSON.stringify(value)}`,
     );
   }
   return settings;

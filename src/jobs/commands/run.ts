@@ -157,7 +157,7 @@ async function checkSampleOutputs(
   const outputs = await sampleOutputs(located, layout, out);
   const [problem] = [
     ...checkOutputs({ ...layout, steps: [], job: { ...layout.job, outputs } }).problems,
-    ...sourceProblems(outputs, sourcesOf(located, remembered.flags)),
+    ...sourceProblems(outputs, sourcesOf(located, remembered)),
   ];
   if (problem) throw new RowmillError(problem.code, problem.message);
 }

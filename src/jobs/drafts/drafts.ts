@@ -1,4 +1,4 @@
-import type { Job } from "../../definition/job-schema.ts";
+import type { WrittenJob } from "../../definition/written-job.ts";
 import { stringifyRecord } from "../../json/stringify-json.ts";
 import {
   type AnyJob,
@@ -49,7 +49,7 @@ export function withBudget(job: AnyJob, budgetUsd: number | undefined): AnyJob {
 export async function putDefinition(
   write: Change,
   job: AnyJob,
-  definition: Job,
+  definition: WrittenJob,
   budgetUsd: number | undefined,
 ): Promise<void> {
   const latest = latestEdition(job);
@@ -73,7 +73,7 @@ export async function discardDraft(write: Change, job: AnyJob): Promise<void> {
   if (latestEdition(job) === applied) return;
   if (!applied)
     throw new RowmillError("not_started", "The job has not been started in full, so its draft is all it has.");
-  await saveDraft(write, job, applied);
+  await saveDraft(write, job, { files: undefined, ...applied });
 }
 
 /** The caller removes its blobs. */
@@ -132,7 +132,12 @@ export function twoInputs(): RowmillError {
 }
 
 function isSameWork(one: Edition, other: Edition): boolean {
-  const workOf = ({ definition, input }: Edition): string =>
-    stringifyRecord([definition, input.name, input.sha256 ?? input.url ?? input.chunks?.number]);
+  const workOf = ({ definition, input, files = [] }: Edition): string =>
+    stringifyRecord([
+      definition,
+      input.name,
+      input.sha256 ?? input.url ?? input.chunks?.number,
+      files.map(({ name, sha256 }) => [name, sha256]),
+    ]);
   return workOf(one) === workOf(other);
 }

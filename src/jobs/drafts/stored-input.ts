@@ -28,7 +28,12 @@ export function fileName(given: string, mediaType = ""): string {
   return `${name.slice(0, name.length - extname(name).length)}.json`;
 }
 
-export async function storeFile(blobs: Blobs, job: string, name: string, bytes: Bytes): Promise<StoredInput> {
+export async function storeFile(
+  blobs: Blobs,
+  job: string,
+  name: string,
+  bytes: Bytes,
+): Promise<StoredInput & { sha256: string }> {
   const blobKey = newFileKey(job);
   const digest = createHash("sha256");
   async function* counted(): AsyncGenerator<Uint8Array> {

@@ -6,7 +6,7 @@ import type { Change, Ledger } from "../../ledger/ledger.ts";
 import { highestInputNumber } from "../../ledger/service/chunks.ts";
 import { adviceOf } from "../../problems/remedies.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
-import { changeJob, unlessUnknown } from "../change-job.ts";
+import { blobsOfEdition, changeJob, unlessUnknown } from "../change-job.ts";
 import { checkLocated } from "../commands/check.ts";
 import { beginRetry } from "../commands/retry.ts";
 import { begin } from "../commands/run.ts";
@@ -14,6 +14,7 @@ import { noteDamagedPlan } from "../damaged-plan.ts";
 import { removeChunkBlobs } from "../drafts/chunks.ts";
 import { latestEdition } from "../drafts/drafts.ts";
 import { fetchFile, inputFileOf, isStored, joinChunks, type StoredInput } from "../drafts/stored-input.ts";
+import { uploadedFiles } from "../drafts/uploaded-files.ts";
 import { jobInForce } from "../in-force.ts";
 import type { Located } from "../locate-job.ts";
 import type { Progress } from "../options.ts";
@@ -70,7 +71,7 @@ export async function carryOut(session: Session, id: number, host: Host): Promis
     return now.applied?.number !== job?.applied?.number;
   }
   const isApplied = await unlessUnknown(
-    changeJob(ledger, name, conclude, [check?.blobKey, job.applied?.input.blobKey]),
+    changeJob(ledger, name, conclude, [check?.blobKey, ...blobsOfEdition(job.applied)]),
   );
   if (isApplied) await removeChunkBlobs(ledger.blobs, name, lastInput);
 }
@@ -89,7 +90,9 @@ async function attempt(session: Session, job: AnyJob, command: Command, host: Ho
       const message = `Planning was cut short ${MAX_TRIES} times, and the server's log may say why.`;
       throw new RowmillError("planning_failed", message);
     }
-    const located: Located = { ...session.located, commandId: command.id };
+    const edition = command.kind === "retry" ? (job.applied ?? job.draft) : (job.draft ?? job.applied);
+    const files = edition ? uploadedFiles(session.engine.ledger.blobs, edition) : "none";
+    const located: Located = { ...session.located, commandId: command.id, files, definition: edition?.definition };
     if (command.kind !== "retry" && job.caller) located.source = await sourceOf(session.engine.ledger, job, host);
     if (command.kind === "check") outcome.report = await checkLocated(located, options);
     else if (command.kind === "retry") await beginRetry({ ...session, located }, { ...options, rows });

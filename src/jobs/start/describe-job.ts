@@ -1,32 +1,70 @@
 import { basename, join, parse, resolve } from "node:path";
 import { formatOfPath } from "../../connectors/formats/table-format.ts";
+import { resultColumns } from "../../connectors/sinks/columns/result-columns.ts";
 import { sourceProblems } from "../../connectors/sinks/files/check-output-path.ts";
-import { type Job, type Output, stepSchema } from "../../definition/job-schema.ts";
-import { parseJob } from "../../definition/parse-job.ts";
+import type { ResultLayout } from "../../connectors/sinks/job-results.ts";
+import type { Output } from "../../definition/job-schema.ts";
 import { readJobFile } from "../../definition/read-job-file.ts";
-import { withSettings } from "../../definition/with-setting.ts";
+import { type ResolvedJob, resolveJob } from "../../definition/resolve/resolve-job.ts";
+import { withSetting, withSettings } from "../../definition/with-setting.ts";
+import { writtenStepSchema } from "../../definition/written-job.ts";
 import { isJsonObject, type JsonObject } from "../../json/json.ts";
+import { didYouMean } from "../../problems/did-you-mean.ts";
 import type { Problem } from "../../problems/problem.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import { type Located, sourcesOf } from "../locate-job.ts";
 import type { JobFlags } from "../remembered.ts";
+import { FolderFiles, NO_FILES } from "./job-files.ts";
 
-/** Reads the job and lays the flags over it. Its paths come back absolute. With no `job`, the problems say why. */
-export async function describeJob(located: Located, flags: JobFlags): Promise<{ job?: Job; problems: Problem[] }> {
+export interface Described extends ResolvedJob {
+  /** Of the files in its folder that the job names. See `FolderFiles`. */
+  digests: Map<string, string | undefined>;
+}
+
+/**
+ * Reads the job, lays the flags over it and resolves it. Its paths come back absolute. With no `job`, the problems say
+ * why. For its "outputs" alone the steps are left out, so that results can be exported while a prompt's file is away.
+ */
+export async function describeJob(located: Located, flags: JobFlags, part?: "outputs"): Promise<Described> {
   const { source, folder } = located;
-  if (source.kind === "edition") return parseJob(source.job);
+  const inFolder = new FolderFiles(folder);
+  const files = located.files === "none" ? NO_FILES : (located.files ?? inFolder);
+  const { digests } = inFolder;
+  if (source.kind === "edition") return { ...(await resolveJob(source.job, files)), digests };
+  if (source.kind === "stored") return { ...(await resolveJob(located.definition, files)), digests };
   let raw: unknown = source.kind === "object" ? source.job : undefined;
   if (source.kind === "jobFile") raw = await readJobFile(source.path);
   if (source.kind === "dataFile") raw = { input: basename(source.path), steps: { result: {} } };
-  const { job, problems } = parseJob(isJsonObject(raw) ? await withFlags(raw, flags, folder) : raw);
-  if (!job) return { problems };
+
+  const written = isJsonObject(raw) && isJsonObject(raw.steps) ? Object.keys(raw.steps) : [];
+  const { set = [] } = flags;
+  const ofMade = set.filter((setting) => madeStepIn(setting, written, written));
+  let flagged = isJsonObject(raw)
+    ? await withFlags(raw, { ...flags, set: set.filter((setting) => !ofMade.includes(setting)) }, folder)
+    : raw;
+  if (part && isJsonObject(flagged)) flagged = { ...flagged, steps: { result: {} } };
+  const resolved = await resolveJob(flagged, files, (name, step, names) => {
+    if (part || ofMade.length === 0) return step;
+    for (const setting of ofMade) requireMadeStep(setting, written, names);
+    return withSettings(
+      step,
+      ofMade.flatMap((setting) => settingFor(name, names, setting) ?? []),
+    );
+  });
+  const { job, problems } = resolved;
+  if (!job) return { ...resolved, digests };
 
   const input = job.input && resolve(folder, job.input);
   const byDefault = input && source.kind !== "object" ? [besideInput(input, "out")] : [];
   const outputs = (job.outputs ?? byDefault).map((output) => ({ ...output, path: resolve(folder, output.path) }));
   const dir = job.media?.dir?.startsWith("s3://") ? job.media.dir : resolve(folder, job.media?.dir ?? "media");
-  problems.push(...sourceProblems(outputs, sourcesOf(located, flags)));
-  return { job: { ...job, input, outputs, media: { ...job.media, dir } }, problems };
+  problems.push(...sourceProblems(outputs, sourcesOf(located, { flags, files: [...digests.keys()] })));
+  return { ...resolved, job: { ...job, input, outputs, media: { ...job.media, dir } }, digests };
+}
+
+/** The problems of a job's vars that only its planning shows. */
+export function clashesIn({ clashesWith }: ResolvedJob, { columns, steps }: ResultLayout): Problem[] {
+  return clashesWith([...columns, ...steps.flatMap(resultColumns)]);
 }
 
 /** `catalog.csv` gives `catalog.out.csv`. */
@@ -56,18 +94,43 @@ async function withFlags(raw: JsonObject, flags: JobFlags, folder: string): Prom
   if (!isJsonObject(raw.steps)) return { ...raw, ...ofJob };
 
   const names = Object.keys(raw.steps);
+  const { set = [] } = flags;
+  const ofVars = names.includes("vars") ? [] : set.filter((setting) => setting.startsWith("vars."));
+  const ofSteps = set.filter((setting) => !ofVars.includes(setting));
   const steps = Object.entries(raw.steps).map(([name, step]) => {
-    const settings = (flags.set ?? []).flatMap((setting) => settingFor(name, names, setting) ?? []);
+    const settings = ofSteps.flatMap((setting) => settingFor(name, names, setting) ?? []);
     return [name, isJsonObject(step) ? withSettings(step, settings, ofStep) : step];
   });
-  return { ...raw, ...ofJob, steps: Object.fromEntries(steps) };
+  return { ...ofVars.reduce(withSetting, raw), ...ofJob, steps: Object.fromEntries(steps) };
 }
 
 /** A setting as it applies to one step, or nothing if it starts with the name of another. */
 export function settingFor(step: string, steps: string[], setting: string): string | undefined {
-  const named = steps.find((name) => setting.startsWith(`${name}.`) && !(name in stepSchema.shape));
+  const named = steps.find((name) => setting.startsWith(`${name}.`) && !(name in writtenStepSchema.shape));
   if (named === undefined) return setting;
   return named === step ? setting.slice(named.length + 1) : undefined;
+}
+
+/** The name that a setting starts with, if that is none of `steps` and looks as if a `for_each` of `bases` had made it. */
+function madeStepIn(setting: string, bases: string[], steps: string[]): string | undefined {
+  const name = /^([^.=]+)\./.exec(setting)?.[1];
+  if (name === undefined || name in writtenStepSchema.shape) return undefined;
+  if (steps.some((step) => setting.startsWith(`${step}.`))) return undefined;
+  return bases.some((base) => name.startsWith(`${base}_`)) ? name : undefined;
+}
+
+export function requireMadeStep(setting: string, bases: string[], steps: string[]): void {
+  const name = madeStepIn(setting, bases, steps);
+  if (name !== undefined) throw unknownStep(name, steps);
+}
+
+export function unknownStep(name: string, steps: string[]): RowmillError {
+  const made = steps.filter((step) => step.startsWith(`${name}_`));
+  const hint =
+    made.length > 1
+      ? ` Name one of ${made.join(", ")}.`
+      : `${didYouMean(name, steps)} Its steps are ${steps.join(", ")}.`;
+  return new RowmillError("unknown_step", `The job has no step "${name}".${hint}`);
 }
 
 async function readSchema(path: string): Promise<unknown> {

@@ -31,6 +31,11 @@ export function flagsInForce(
   const start = located.source.kind === "object" ? located.folder : ".";
   const portable = (path: string): string => relative(located.folder, resolve(start, path));
   if (typeof flags.schema === "string") flags.schema = portable(flags.schema);
+  for (const key of ["prompt", "system"] as const) {
+    const text = flags[key];
+    if (typeof text === "object" && typeof text?.file === "string" && !located.files)
+      flags[key] = { file: portable(text.file) };
+  }
   if (flags.input) flags.input = portable(flags.input);
   if (flags.out) flags.out = flags.out.map(portable);
 
@@ -38,7 +43,8 @@ export function flagsInForce(
   const kept = inherit || !isWholeDescription(located, flags) ? last : {};
   // A run that names no other input is a run of its target.
   const merged = { ...kept, ...(!inherit && { input: undefined }), ...flags };
-  const keyOf = (setting: string): string | undefined => setting.split("=")[0];
+  const keyOf = (setting: string): string | undefined =>
+    setting.split("=")[0]?.replace(/(?<=^(?:[^.]+\.)?(?:prompt|system))\.file$/, "");
   const overridden = new Set([...Object.keys(flags), ...(flags.set ?? []).map(keyOf)]);
   if (kept.set) merged.set = [...kept.set.filter((setting) => !overridden.has(keyOf(setting))), ...(flags.set ?? [])];
   if (kept.set && modelNamedBy(merged) !== modelNamedBy(kept))

@@ -25,6 +25,15 @@ export async function descriptionStamp(
   return hash("sha256", stringifyRecord([VERSION, folder, job, schema, flags, skipInvalid, hostsOf(environment)]));
 }
 
+/** The same, for a job that names files, from their `fileDigest`s. */
+export function withFileDigests(description: string, digests: (string | undefined)[]): string {
+  return digests.length === 0 ? description : hash("sha256", JSON.stringify([description, digests]));
+}
+
+export function digestsOf({ folder, files }: Located, paths: string[] = []): Promise<(string | undefined)[]> {
+  return Promise.all(paths.map((path) => (files ? undefined : fileDigest(resolve(folder, path)))));
+}
+
 /** Runs `read`, which reads `input`, and gives with its result a signature of what it was made from. */
 export async function signed<T>(description: string, input: string, read: () => Promise<T>): Promise<[T, string]> {
   const stamp = fileStamp(input);

@@ -14,7 +14,8 @@ import { type Remembered, rememberedOf } from "../remembered.ts";
 import { ProblemsFound, unplannedReport } from "./check-report.ts";
 import { budgetInForce, flagsInForce, isWholeDescription } from "./flags-in-force.ts";
 import type { PlannedJob } from "./plan-job.ts";
-import { descriptionStamp, renewed, signed } from "./plan-signature.ts";
+import { descriptionStamp, digestsOf, renewed, signed, withFileDigests } from "./plan-signature.ts";
+import { withSameEndings } from "./same-endings.ts";
 
 /** A plan that a job can be started on. */
 export interface Prepared {
@@ -51,7 +52,7 @@ export async function prepareRun(
   const kept = goesOnWith || isStored || !isWholeDescription(located, options) ? rememberedOf(base) : undefined;
   const { skipInvalid = kept?.skipInvalid ?? false, rawCells = kept?.rawCells ?? false } = options;
   const flags = flagsInForce(located, options, base, goesOnWith !== undefined);
-  const description = await descriptionStamp(located, flags, skipInvalid);
+  const stamp = await descriptionStamp(located, flags, skipInvalid);
 
   // A trial's plan is the one to go on with, or to apply, when it is what is asked for again.
   const isTrialWanted =
@@ -62,6 +63,8 @@ export async function prepareRun(
     if (options.keepDone && !last.keepDone && !isStored && candidate.progress.counts.pending > 0) continue;
     const { planId, segments, history, inherited, planSignature: stored } = candidate.setup;
     const input = options.rows || options.urls ? undefined : last.input;
+    // While the stamp holds, the job names the files that it named then.
+    const description = withFileDigests(stamp, isStored ? [] : await digestsOf(located, last.files));
     // Work that is under way goes on from its snapshot when the input has been moved away.
     const isArchived =
       input && isUnderWay(candidate) && stored.startsWith(description) && !existsSync(resolve(folder, input));
@@ -81,13 +84,19 @@ export async function prepareRun(
     };
   }
 
-  const { job: described, problems } = await (await import("./describe-job.ts")).describeJob(located, flags);
-  if (!described) throw new ProblemsFound(unplannedReport(problems));
+  const { describeJob, clashesIn } = await import("./describe-job.ts");
+  const resolved = await describeJob(located, flags);
+  const { problems, digests } = resolved;
+  if (!resolved.job) throw new ProblemsFound(unplannedReport(problems));
+  const described = await withSameEndings(resolved.job, ledger, inForce);
+  const files = [...digests.keys()];
+  const description = withFileDigests(stamp, [...digests.values()]);
   const { steps } = keepsSteps && base ? (await loadLayout(ledger.blobs, base.setup.planId)).job : described;
   const hasUnappliedSteps = stringifyRecord(steps) !== stringifyRecord(described.steps);
   const job = { ...described, steps };
   // A job file that was saved in between may have been read as something other than what its digest stands for.
-  const isSettled = !hasUnappliedSteps && description === (await descriptionStamp(located, flags, skipInvalid));
+  const now = withFileDigests(await descriptionStamp(located, flags, skipInvalid), await digestsOf(located, files));
+  const isSettled = !hasUnappliedSteps && description === now;
   const input = options.rows ? undefined : job.input;
   const { planJob } = await import("./plan-job.ts");
   // What `keepDone` was given for lies behind the job, unless this is still its trial.
@@ -108,6 +117,7 @@ export async function prepareRun(
     remembered: {
       flags,
       input: input && relative(folder, input),
+      files: files.length > 0 ? files : undefined,
       mediaDir: job.media?.dir,
       ownBudgetUsd: job.budget_usd,
       skipInvalid,
@@ -118,7 +128,7 @@ export async function prepareRun(
     },
     budgetMicroUsd: budgetInForce(options.budgetUsd, job.budget_usd, record),
     hasUnappliedSteps,
-    planned: { ...planned, problems: [...problems, ...planned.problems] },
+    planned: { ...planned, problems: [...problems, ...clashesIn(resolved, planned.plan.layout), ...planned.problems] },
   };
 }
 

@@ -1,4 +1,4 @@
-import type { Job } from "../../definition/job-schema.ts";
+import type { WrittenJob } from "../../definition/written-job.ts";
 import type { Advice, Remedy } from "../../problems/remedies.ts";
 import type { JobProgress, JobSetup, JobState } from "./job-setup.ts";
 
@@ -64,8 +64,17 @@ export interface Caller {
 export interface Edition {
   /** Higher for each edit. */
   number: number;
-  definition: Job;
+  definition: WrittenJob;
   input: Input;
+  /** What the definition may name with `{ file }`, in the order of their names. */
+  files?: UploadedFile[];
+}
+
+export interface UploadedFile {
+  name: string;
+  blobKey: string;
+  sha256: string;
+  bytes: number;
 }
 
 export interface Input {

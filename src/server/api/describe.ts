@@ -1,6 +1,11 @@
-import { type Job, jobSchema, type Step, stepSchema } from "../../definition/job-schema.ts";
 import { excerpt } from "../../definition/template-error.ts";
 import { numberOf } from "../../definition/typed-text.ts";
+import {
+  type WrittenJob,
+  type WrittenStep,
+  writtenJobSchema,
+  writtenStepSchema,
+} from "../../definition/written-job.ts";
 import { refuseBadUrl } from "../../http/public-http.ts";
 import type { Caller } from "../../ledger/jobs/job-record.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
@@ -12,11 +17,11 @@ const OUTPUT_NAME = /^[\p{L}\p{N}][\p{L}\p{N} ._()-]{0,59}$/u;
 const NUMERIC_PARAM = /^(?:temperature|top_?[pk]|n|seed|dimensions|output_compression)$|(?:tokens|penalty|_usd)$/i;
 
 /** The job that a request describes, by the job file's keys or as one step written flat. */
-export function jobOf(definition: Definition): Job {
+export function jobOf(definition: Definition): WrittenJob {
   const { steps, ...rest } = definition;
   const among = (shape: object): object =>
     Object.fromEntries(Object.entries(rest).filter(([key]) => Object.hasOwn(shape, key)));
-  const flat: Step = among(stepSchema.shape);
+  const flat: WrittenStep = among(writtenStepSchema.shape);
   const [flatKey] = Object.keys(flat);
   if (steps && flatKey) {
     throw new RowmillError("unknown_key", `A job with steps takes ${flatKey} inside a step, not beside them.`);
@@ -27,11 +32,11 @@ export function jobOf(definition: Definition): Job {
     throw new RowmillError("local_path_refused", message);
   }
   const named = Object.entries(steps && Object.keys(steps).length > 0 ? steps : { result: flat });
-  const { input: _ofStep, budget_usd: _keptApart, ...own } = among(jobSchema.shape) as Partial<Job>;
+  const { input: _ofStep, budget_usd: _keptApart, ...own } = among(writtenJobSchema.shape) as Partial<WrittenJob>;
   return { ...own, steps: Object.fromEntries(named.map(([name, step]) => [name, withTypedParams(step)])) };
 }
 
-function withTypedParams(step: Step): Step {
+function withTypedParams(step: WrittenStep): WrittenStep {
   if (!step.params) return step;
   const params = Object.entries(step.params).flatMap(([key, value]) => {
     if (value === "") return [];

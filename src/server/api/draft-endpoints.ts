@@ -72,9 +72,7 @@ export const DRAFT_ENDPOINTS = [
       const { headers, body } = call.context.req.raw;
       const type = headers.get("content-type") ?? "";
       if (Number(headers.get("content-length")) > MAX_FILE_BYTES) throw fileTooLarge();
-      if (/^multipart\//i.test(type)) {
-        throw new RowmillError("invalid_form", "This call takes the file itself as its body, and not form data.");
-      }
+      refuseFormData(call.context.req.raw);
       await editionOf(call);
       const name = fileName(call.query.name ?? "", type);
       const file = await storeFile(call.front.ledger.blobs, call.name, name, body ?? Readable.from([]));
@@ -137,7 +135,12 @@ export const DRAFT_ENDPOINTS = [
   }),
 ];
 
-async function editionOf({ front, name }: Call<unknown, unknown>): Promise<Edition> {
+export function refuseFormData({ headers }: Request): void {
+  if (/^multipart\//i.test(headers.get("content-type") ?? ""))
+    throw new RowmillError("invalid_form", "This call takes the file itself as its body, and not form data.");
+}
+
+export async function editionOf({ front, name }: Call<unknown, unknown>): Promise<Edition> {
   return latestEdition(await requireJob(front.ledger.db, name));
 }
 

@@ -13,7 +13,8 @@ export interface SentBody {
 export async function readBody(request: Request, takesUpload: boolean): Promise<SentBody> {
   const type = request.headers.get("content-type") ?? "";
   const isMultipart = /^multipart\/form-data/i.test(type);
-  const bytes = await readAtMost(request, isMultipart && takesUpload ? MAX_MULTIPART_BYTES : MAX_BODY_BYTES);
+  const maxBytes = isMultipart && takesUpload ? MAX_MULTIPART_BYTES : MAX_BODY_BYTES;
+  const bytes = await readAtMost(request, maxBytes, "send smaller chunks, or PUT a file to the job's /input");
   if (isMultipart) return readForm(bytes, type, takesUpload);
   const text = decoded(bytes).trim();
   if (text === "") return { fields: {} };
@@ -39,9 +40,8 @@ export function parseSent(text: string, what: string): Json {
   }
 }
 
-async function readAtMost({ headers, body }: Request, maxBytes: number): Promise<Buffer> {
-  const refusal = (): RowmillError =>
-    tooLarge("The body", maxBytes, "send smaller chunks, or PUT a file to the job's /input");
+export async function readAtMost({ headers, body }: Request, maxBytes: number, remedy: string): Promise<Buffer> {
+  const refusal = (): RowmillError => tooLarge("The body", maxBytes, remedy);
   if (Number(headers.get("content-length")) > maxBytes) throw refusal();
   const chunks: Uint8Array[] = [];
   let size = 0;

@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { parseShape } from "../../definition/parse-job.ts";
+import { inPlaceOf, isFileRef } from "../../definition/written-job.ts";
 import { isJsonObject, type JsonObject } from "../../json/json.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import { parseSent } from "./read-body.ts";
@@ -10,6 +11,8 @@ const LOCAL_KEYS: Record<string, string> = {
   images_dir: "give each image by its URL",
   media: "the server keeps media and gives its URLs",
 };
+
+const FILE_IN_TEXT = /^\s*\{\s*"file"\s*:\s*"[^"]*"\s*\}\s*$/;
 
 /** Reads a request as no-code tools send it: empty for unset, JSON inside strings, and numbers and flags as text. */
 export function readShape<Shape>(schema: z.ZodType<Shape>, fields: JsonObject): Shape {
@@ -33,6 +36,11 @@ function loosened(given: unknown, schema: z.core.$ZodType, path: string): unknow
   if (schema instanceof z.ZodUnknown) return given;
   if (given === null || given === "") return undefined;
   if (schema instanceof z.ZodOptional) return loosened(given, schema.unwrap(), path);
+  const inPlace = inPlaceOf(schema);
+  if (inPlace) {
+    const named = typeof given === "string" && FILE_IN_TEXT.test(given) ? parseSent(given, path) : given;
+    return isFileRef(named) ? named : loosened(given, inPlace, path);
+  }
   const value = typeof given === "string" ? unpacked(given, schema, path) : given;
   if (schema instanceof z.ZodArray) {
     const items: unknown[] = [value].flat();

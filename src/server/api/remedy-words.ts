@@ -19,6 +19,7 @@ const WORDS: Record<JobRemedy, string> = {
   give_model: "Give one as model.",
   give_model_for_lines: "Add it, or give one for all lines as model.",
   give_prompt: "Give one as prompt.",
+  name_file: "Upload the file first, with a PUT to the job's /files/NAME.",
   give_format: "Give one as format, written HANDLE/SLUG.",
   choose_key: "Mend it, or choose other columns as key.",
   set_encoding: "Save it as UTF-8, or set encoding.",

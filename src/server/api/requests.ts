@@ -1,12 +1,12 @@
 import { z } from "zod";
-import { jobSchema, stepSchema } from "../../definition/job-schema.ts";
+import { writtenJobSchema, writtenStepSchema } from "../../definition/written-job.ts";
 import type { JsonObject } from "../../json/json.ts";
 import { MAX_CHUNKS, MAX_PAGE_ROWS } from "../limits.ts";
 import { rowStatusSchema } from "./row-replies.ts";
 
 const flag = (meaning: string): z.ZodOptional<z.ZodBoolean> => z.boolean().optional().describe(meaning);
 const rows = z.array(z.record(z.string(), z.unknown())) as unknown as z.ZodType<JsonObject[]>;
-const budget_usd = jobSchema.shape.budget_usd;
+const budget_usd = writtenJobSchema.shape.budget_usd;
 const chunk_count = z.int().positive().max(MAX_CHUNKS).optional().describe("How many chunks there are in all.");
 const idempotency_key = z.string().max(1000).optional().describe("The same as the Idempotency-Key header.");
 const webhook_url = z.string().max(4000).describe("Called once whenever the job finishes, pauses or is cancelled.");
@@ -15,9 +15,9 @@ const yes = flag("Go ahead even where a budget is not consent enough.");
 const cursor = z.int().nonnegative().optional().describe("0, or the cursor of the page before.");
 const limit = z.int().positive().optional().describe(`Default 50. More than ${MAX_PAGE_ROWS} is taken as that.`);
 
-export const definitionSchema = jobSchema
+export const definitionSchema = writtenJobSchema
   .omit({ name: true, input: true, images_dir: true, media: true })
-  .extend({ steps: jobSchema.shape.steps.optional(), ...stepSchema.shape });
+  .extend({ steps: writtenJobSchema.shape.steps.optional(), ...writtenStepSchema.shape });
 
 export type Definition = z.infer<typeof definitionSchema>;
 

@@ -1,11 +1,14 @@
 import { openTable } from "../../connectors/formats/open-table.ts";
 import { type Cell, cellText } from "../../connectors/formats/table.ts";
+import { previewed } from "../../definition/resolve/resolve-job.ts";
 import { TemplateError } from "../../definition/template-error.ts";
 import { createTemplates } from "../../definition/templates.ts";
 import { output } from "../../init/quoting.ts";
 import { inputFileOf, isStored, joinChunks } from "../../jobs/drafts/stored-input.ts";
+import { uploadedFiles } from "../../jobs/drafts/uploaded-files.ts";
 import type { Edition } from "../../ledger/jobs/job-record.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
+import type { Problem } from "../../problems/problem.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import type { Preview } from "../api/row-replies.ts";
 import { shortened } from "./result-pages.ts";
@@ -26,7 +29,15 @@ const heads = new Map<string, Promise<Head>>();
 export async function previewOf(ledger: Ledger, name: string, edition: Edition, template: string): Promise<Preview> {
   const { columns, rows, numbers } = await headOf(ledger, name, edition);
   const problems: Preview["problems"] = [];
-  const render = createTemplates(columns, ({ code, message }) => problems.push({ code, message })).text(template);
+  const note = ({ code, message }: Problem): void => void problems.push({ code, message });
+  const bound = await previewed(template, edition.definition, uploadedFiles(ledger.blobs, edition)).catch(
+    (error: unknown) => {
+      if (!(error instanceof RowmillError)) throw error;
+      note(error);
+      return "";
+    },
+  );
+  const render = createTemplates(columns, note).text(bound);
   // A runaway loop holds up other calls, so it is run for one row and not for each.
   let overLimit = "";
   return {

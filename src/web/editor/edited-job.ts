@@ -4,3 +4,9 @@ import type { Job, Step } from "../../definition/job-schema.ts";
 export type EditedStep = Omit<Step, "params"> & { params?: Step["params"] | string };
 
 export type EditedJob = Omit<Job, "steps"> & { steps: Record<string, EditedStep> };
+
+/** The first file that a step names with `{ file }`. The form has no field for one, so it must not show such a step. */
+export function fileNamedBy({ params: _params, input: _input, ...step }: EditedStep): string | undefined {
+  const files = Object.values(step).map((value): unknown => Object(value).file);
+  return files.find((file) => typeof file === "string");
+}

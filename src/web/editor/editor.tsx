@@ -6,7 +6,7 @@ import { call } from "../api.ts";
 import type { OfJob } from "../job/of-job.ts";
 import { Busy, Card, Notice } from "../shared/parts.tsx";
 import { useLoaded } from "../shared/use-loaded.ts";
-import type { EditedJob, EditedStep } from "./edited-job.ts";
+import { type EditedJob, type EditedStep, fileNamedBy } from "./edited-job.ts";
 import { FirstRows } from "./first-rows.tsx";
 import { Launch } from "./launch.tsx";
 import { MoreSettings } from "./more-settings.tsx";
@@ -27,9 +27,10 @@ function Form({ job, onJob, saved }: OfJob & { saved: EditedJob }): VNode {
   const [definition, setDefinition] = useState(saved);
   const [[name, step] = ["result", {}]] = Object.entries(definition.steps);
   const isRunning = job.state === "running";
-  const hasPrompt = Boolean(step.prompt?.trim());
+  const file = fileNamedBy(step);
+  const template = file === undefined ? (step.prompt ?? "") : "";
+  const hasPrompt = file !== undefined || template.trim() !== "";
 
-  const template = step.prompt ?? "";
   const loadPreview = (): Promise<Preview> => call("POST", `jobs/${job.id}/preview`, { template });
   const preview = useLoaded(loadPreview, [template, job.check.state === "done"], { afterMs: PREVIEW_AFTER_MS });
 
@@ -60,16 +61,20 @@ function Form({ job, onJob, saved }: OfJob & { saved: EditedJob }): VNode {
       <div class="columns ragged">
         <div class="stack">
           <Card title="Prompt">
-            <fieldset class="stack" disabled={isRunning}>
-              <PromptForm step={step} onStep={onStep} preview={preview.value} />
-              <MoreSettings
-                step={step}
-                onStep={onStep}
-                columns={columns}
-                keyColumn={[definition.key ?? []].flat().join()}
-                onKey={(key) => setDefinition({ ...definition, key })}
-              />
-            </fieldset>
+            {file !== undefined ? (
+              <p class="hint">This step reads the uploaded file {file}, so it is changed through the API.</p>
+            ) : (
+              <fieldset class="stack" disabled={isRunning}>
+                <PromptForm step={step} onStep={onStep} preview={preview.value} />
+                <MoreSettings
+                  step={step}
+                  onStep={onStep}
+                  columns={columns}
+                  keyColumn={[definition.key ?? []].flat().join()}
+                  onKey={(key) => setDefinition({ ...definition, key })}
+                />
+              </fieldset>
+            )}
           </Card>
           {job.sample && <SampleResults job={job} />}
         </div>
