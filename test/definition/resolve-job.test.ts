@@ -40,7 +40,14 @@ describe("vars", () => {
     odd: "{{Title}} %} {",
     no: "",
   };
-  const row = { Title: "Stool", "Body (HTML)": "<b>x</b>", Stock: "80", Names: '{"Acme":"ours"}', "brand name": "B" };
+  const row = {
+    Title: "Stool",
+    "Body (HTML)": "<b>x</b>",
+    Stock: "80",
+    Names: '{"Acme":"ours"}',
+    "brand name": "B",
+    2024: "sold",
+  };
 
   test.each([
     ["{{brand}}: {{ Title }} {{Body (HTML)}}", "Acme: Stool <b>x</b>"],
@@ -50,6 +57,8 @@ describe("vars", () => {
     ["{% for tag in tags %}{{Title}} in {{tag}}. {% endfor %}", "Stool in oak. Stool in ash. "],
     ["{{style.tone}} {{tags}} {{tags.size}} {{Title}}", 'dry ["oak","ash"] 2 Stool'],
     ["{{Names[brand]}}", "ours"],
+    ["{% if brand %}{{2024}}{% endif %} {{2024 | append: brand}}", "sold soldAcme"],
+    ["{% for limit in tags %}{{brand | append: limit}}{% endfor %}", "AcmeoakAcmeash"],
     ['{{["brand"]}} {{- brand -}} {{Title}}', "AcmeAcmeStool"],
     ["{{odd}}{{Title}}", "{{Title}} %} {Stool"],
     ["{% if Title %}{{odd}}{% endif %}", "{{Title}} %} {"],
@@ -102,12 +111,12 @@ describe("vars", () => {
   test("a template comes out as it would have been typed, and one that reads no var as it was", async () => {
     const step = {
       system: "{% for tag in tags %}#{{tag}} {% endfor %}",
-      prompt: "{{brand}} {{Title}}",
+      prompt: "{{brand}} {{style.tone | upcase}} {{Title}}",
       when: "{{ Stock }}",
     };
     expect(await stepOf(step, {}, vars)).toEqual({
       system: "#oak #ash ",
-      prompt: "Acme {{Title}}",
+      prompt: "Acme DRY {{Title}}",
       when: "{{ Stock }}",
     });
   });
@@ -200,7 +209,7 @@ describe("{ file }", () => {
   test.each([
     ["prompt", "none.md", "", "file_not_found"],
     ["prompt", "p.md", " \n", "invalid_file"],
-    ["prompt", "p.md", "a\0b\0\0c", "undecodable_text"],
+    ["prompt", "p.md", "A text with one \0 in it", "undecodable_text"],
     ["prompt", "p.md", "x".repeat(5_000_001), "file_too_large"],
     ["prompt", "{{Lang}}.md", "x", "invalid_file"],
     ["images", "p.png", "x", "invalid_file"],

@@ -1,3 +1,5 @@
+export type Span = [from: number, to: number];
+
 /** A position in a template's text. Patterns given to it must be sticky. */
 export class Cursor {
   readonly text: string;

@@ -1,12 +1,12 @@
 import type { ColumnNames, TemplateProblem } from "../column-names.ts";
-import type { Cursor } from "./cursor.ts";
+import type { Cursor, Span } from "./cursor.ts";
 
 /** A column that a template reads: as it is written, or as a value to test, filter or reach into. */
 export interface Reference {
   column: number;
   as: "text" | "value";
   /** Where the template names it, if it does. */
-  span?: [from: number, to: number];
+  span?: Span;
 }
 
 export interface Expression {
@@ -105,7 +105,7 @@ export class ExpressionReader {
     return undefined;
   }
 
-  refer(column: number, as: Reference["as"], span?: Reference["span"]): string {
+  refer(column: number, as: Reference["as"], span?: Span): string {
     return variableName(this.references.push({ column, as, span }) - 1);
   }
 
@@ -148,7 +148,7 @@ export class ExpressionReader {
 
   #column(name: string, start: number): string {
     const column = this.#names.resolve(name, this.#report);
-    const span: Reference["span"] = [start, this.#cursor.at];
+    const span: Span = [start, this.#cursor.at];
     const path = this.#path();
     return column === undefined ? "nil" : this.refer(column, "value", span) + path;
   }

@@ -2,13 +2,13 @@ import { didYouMean } from "../../problems/did-you-mean.ts";
 import { ColumnNames, type TemplateProblem } from "../column-names.ts";
 import { excerpt } from "../template-error.ts";
 import { type Constant, splitConstants } from "./constants.ts";
-import { Cursor } from "./cursor.ts";
+import { Cursor, type Span } from "./cursor.ts";
 import { type Expression, ExpressionReader, type Reference, Unreadable, variableName } from "./read-expression.ts";
 
 export type Part =
   | { kind: "text"; text: string }
   /** `column` is set for an output that is a column and nothing more. */
-  | ({ kind: "output"; column?: number } & Expression)
+  | ({ kind: "output"; column?: number; span: Span } & Expression)
   | ({ kind: "tag" } & Expression);
 
 export interface ScannedTemplate {
@@ -69,7 +69,7 @@ class Scanner {
       this.#addText(trims ? text.trimEnd() : text);
       if (!opener) return { parts: this.#parts, references: this.#reader.references };
       try {
-        if (opener === "{{") this.#output();
+        if (opener === "{{") this.#output(start);
         else this.#tag();
       } catch (error) {
         if (!(error instanceof Unreadable)) throw error;
@@ -92,13 +92,13 @@ class Scanner {
     return match[1] ?? "";
   }
 
-  #output(): void {
+  #output(start: number): void {
     const expression = this.#reader.expression("alone");
     this.#expect(/\s*(?:-\}\}\s*|\}\})/y);
     const { references } = this.#reader;
     const bare = expression.source === variableName(references.length - 1) ? references.at(-1) : undefined;
     if (bare) bare.as = "text";
-    this.#parts.push({ kind: "output", column: bare?.column, ...expression });
+    this.#parts.push({ kind: "output", column: bare?.column, span: [start, this.#cursor.at], ...expression });
   }
 
   #tag(): void {

@@ -3,14 +3,26 @@ import { RowmillError } from "../../problems/rowmill-error.ts";
 import { ColumnNames } from "../column-names.ts";
 import { compileTemplate } from "../liquid/compile-template.ts";
 import { constantTag } from "../liquid/constants.ts";
+import type { Span } from "../liquid/cursor.ts";
 import { isTemplate, scanTemplate } from "../liquid/scan-template.ts";
-import { textOf } from "../liquid/values.ts";
 import { excerpt, TemplateError } from "../template-error.ts";
 
 const NAME = /^(?!(?:true|false|nil|null|empty|blank|not|forloop)$)[\p{L}_](?:[\p{L}\p{N}_-]{0,62}[\p{L}\p{N}_])?$/iu;
 /** Each use of a var copies it, and a plan holds all the copies. */
 const MAX_BOUND_CHARACTERS = 50_000_000;
-const NO_COLUMNS = new ColumnNames([]);
+const TRIMS = /^\{\{-|-\}\}\s*$/;
+const LITERAL_NAME = /-?\d+(?:\.\d+)?|true|false|nil|null|empty|blank/g;
+
+/** A name in a template. One that a local of the same name starts from has no span. */
+interface Use {
+  name: string;
+  span: Span | undefined;
+}
+
+interface Edit {
+  span: Span;
+  text: string;
+}
 
 /** What the scopes of one job have been used for. */
 export class Bindings {
@@ -39,13 +51,13 @@ export function requireVarName(name: string, place: string): void {
 
 /** The names that a step's or an output's templates may read besides columns. It makes those templates self-contained. */
 export class Scope {
-  readonly vars: ReadonlyMap<string, Json>;
+  readonly #vars: ReadonlyMap<string, Json>;
   readonly #aliases: ReadonlyMap<string, Alias>;
   readonly #bindings: Bindings;
   readonly #names: ColumnNames;
 
   constructor(vars: ReadonlyMap<string, Json>, bindings: Bindings, aliases: ReadonlyMap<string, Alias> = new Map()) {
-    this.vars = vars;
+    this.#vars = vars;
     this.#aliases = aliases;
     this.#bindings = bindings;
     this.#names = new ColumnNames([...new Set([...vars.keys(), ...aliases.keys()])]);
@@ -62,66 +74,69 @@ export class Scope {
    */
   text(template: string): string {
     if (this.#names.columns.length === 0 || !isTemplate(template)) return template;
-    const { references, constants } = scanTemplate(template, this.#names, () => {});
-    if (constants.size > 0) return template;
-    // What stands in brackets is found before the name in front of it.
-    references.sort((a, b) => (a.span?.[0] ?? 0) - (b.span?.[0] ?? 0));
-    const carried = new Set<string>();
-    let [body, at] = ["", 0];
-    for (const { column, span } of references) {
-      const name = this.#names.columns[column] as string;
-      const edit = span && this.#edit(template, name, span);
-      if (edit) [body, at] = [body + template.slice(at, edit.from) + this.#bindings.count(edit.text), edit.to];
-      else if (this.vars.has(name)) carried.add(name);
-    }
-    if (at === 0 && carried.size === 0) return template;
+    const { parts, references, constants } = scanTemplate(template, this.#names, () => {});
+    if (references.length === 0 || constants.size > 0) return template;
     this.#bindings.templates.push({ source: template, names: this.#names });
-    body += template.slice(at);
-    if (carried.size === 0) return body;
-    const tags = [...carried].map((name) => this.#bindings.count(constantTag(name, this.vars.get(name) ?? null)));
-    return folded(tags.join("") + body);
-  }
-
-  #edit(template: string, name: string, [from, to]: [number, number]): Edit | undefined {
-    if (!this.vars.has(name)) {
-      // In another case it may be the input's: {{Title}} beside a step called title.
-      const alias = this.#aliases.get(template.slice(from, to));
-      if (alias instanceof RowmillError) throw alias;
-      if (alias) this.#bindings.aliases.add(name);
-      return alias ? { from, to, text: alias } : undefined;
+    const edits: Edit[] = [];
+    let uses: Use[] = references.map(({ column, span }) => ({ name: this.#names.columns[column] as string, span }));
+    for (const part of parts) {
+      if (part.kind !== "output") continue;
+      const [from, to] = part.span;
+      const inside = uses.filter(({ span }) => span && span[0] >= from && span[1] <= to);
+      const text = inside.length > 0 ? this.#outputAsText(template.slice(from, to), inside) : undefined;
+      if (text === undefined) continue;
+      edits.push({ span: part.span, text: this.#bindings.count(text) });
+      uses = uses.filter((use) => !inside.includes(use));
     }
-    const opening = template.lastIndexOf("{{", from);
-    const closing = template.indexOf("}}", to);
-    const isBare = opening >= 0 && !`${template.slice(opening + 2, from)}${template.slice(to, closing)}`.trim();
-    const text = isBare ? textOf(this.vars.get(name)) : "";
-    return closing >= 0 && isPlainText(text) ? { from: opening, to: closing + 2, text } : undefined;
+    edits.push(...uses.flatMap((use) => this.#aliasEdit(template, use) ?? []));
+
+    let [body, at] = ["", 0];
+    for (const { span, text } of edits.sort((a, b) => a.span[0] - b.span[0]))
+      [body, at] = [body + template.slice(at, span[0]) + text, span[1]];
+    body += template.slice(at);
+    const tags = this.#bindings.count(this.#tagsFor(uses));
+    return tags === "" ? body : (constantText(tags, body) ?? tags + body);
+  }
+
+  /** Only text that means itself whatever stands beside it. A `{%-` would take the spaces at its end. */
+  #outputAsText(output: string, uses: Use[]): string | undefined {
+    const text = TRIMS.test(output) ? undefined : constantText(this.#tagsFor(uses), output);
+    return text === text?.trim() && !text?.endsWith("{") ? text : undefined;
+  }
+
+  #aliasEdit(template: string, { name, span }: Use): Edit | undefined {
+    // In another case it may be the input's: {{Title}} beside a step called title.
+    const alias = span && !this.#vars.has(name) ? this.#aliases.get(template.slice(...span)) : undefined;
+    if (!span || alias === undefined) return undefined;
+    if (alias instanceof RowmillError) throw alias;
+    this.#bindings.aliases.add(name);
+    return { span, text: alias };
+  }
+
+  #tagsFor(uses: Use[]): string {
+    const names = new Set(uses.map(({ name }) => name));
+    return [...names]
+      .flatMap((name) => (this.#vars.has(name) ? constantTag(name, this.#vars.get(name) as Json) : []))
+      .join("");
   }
 }
 
-interface Edit {
-  from: number;
-  to: number;
-  text: string;
-}
-
-/** Whether text means itself whatever stands beside it. A `{%-` would take the spaces at its end. */
-function isPlainText(text: string): boolean {
-  return text !== "" && text === text.trim() && !isTemplate(text) && !text.endsWith("{");
-}
-
-/** What a template renders, if it reads no column and that is plain text. A loop over a table then runs once. */
-function folded(template: string): string {
-  let isOpen = false;
-  const compiled = compileTemplate(template, NO_COLUMNS, () => {
+/** What a template renders, if it reads no column and text can stand for it. A loop over a table then runs once. */
+function constantText(tags: string, body: string): string | undefined {
+  // `{{2024}}` is a column if the input has one of that name.
+  const columns = new ColumnNames([...new Set(body.match(LITERAL_NAME))]);
+  const { references, constants } = scanTemplate(tags + body, columns, () => {});
+  let isOpen = references.some(({ column }) => !constants.has(column));
+  const compiled = compileTemplate(tags + body, columns, () => {
     isOpen = true;
   });
-  if (isOpen || compiled.typed) return template;
+  if (isOpen || compiled.typed) return undefined;
   try {
     const text = compiled.text([]);
     // `params` and `images` leave out a blank only when a template made it.
-    return text.trim() === "" || isTemplate(text) ? template : text;
+    return text.trim() === "" || isTemplate(text) ? undefined : text;
   } catch (error) {
-    if (error instanceof TemplateError) return template;
+    if (error instanceof TemplateError) return undefined;
     throw error;
   }
 }
