@@ -69,7 +69,7 @@ function keepAsTyped(document: Document, text: string, outerKeys: string[], faul
       if (scalar.type !== "PLAIN") return;
       const keys = keysOf(ancestors);
       if (role === "key" && scalar.source?.startsWith("\u00a0")) throw fault(scalar.range?.[0] ?? 0, RETYPE_SPACES);
-      if (role !== "key") refuseLostText(scalar, keys.at(-1), fault);
+      if (role !== "key") refuseLostText(scalar, keys[0] === "vars" ? "var" : keys.at(-1), fault);
       if (role === "key" || !freeFormKey(keys)) {
         // `sheet: 2024.10` and `key: 007` are names. Where a number is wanted, `parseJob` reads it from the text.
         if (typeof scalar.value === "number" && String(scalar.value) !== scalar.source) scalar.value = scalar.source;
@@ -80,7 +80,7 @@ function keepAsTyped(document: Document, text: string, outerKeys: string[], faul
 
 function refuseLostText({ value, comment, range }: Scalar, key: string | undefined, fault: Fault): void {
   const offset = range?.[0] ?? 0;
-  const isProse = key === "prompt" || key === "system";
+  const isProse = key === "prompt" || key === "system" || key === "var";
   if (isProse && comment && (/^\S/.test(comment) || comment.includes("{{")) && value !== null) {
     throw fault(offset, `YAML takes " #" as the start of a comment, which would cut the ${key} short. ${QUOTE_IT}`);
   }

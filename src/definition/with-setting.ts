@@ -6,13 +6,16 @@ import { RowmillError } from "../problems/rowmill-error.ts";
 import { type Step, stepSchema } from "./job-schema.ts";
 import { MAX_JOB_DEPTH } from "./parse-job.ts";
 import { excerpt } from "./template-error.ts";
-import { fileUseOf } from "./written-job.ts";
+import { fileUseOf, isFileRef } from "./written-job.ts";
 
 const TEXT_KEYS = Object.entries(stepSchema.shape).flatMap(([key, schema]) =>
   schema.unwrap() instanceof z.ZodString ? [key] : [],
 );
 
 const FILE_KEYS = Object.entries(stepSchema.shape).flatMap(([key, schema]) => (fileUseOf(schema) ? [key] : []));
+
+/** Among the provider's own fields, `file` is one like any other. */
+const FREE_FORM = /^(?:params|input)\./;
 
 /** A step with `replaced` keys and then `settings`. A price is that of the model it was given with, so another model drops it. */
 export function withSettings(step: object, settings: string[], replaced: object = {}): object {
@@ -56,6 +59,10 @@ export function withSetting(step: object, assignment: string): object {
     if (Array.isArray(parent) && /^\d+$/.test(key) && Number(key) <= parent.length) {
       const item = replaced(parent[Number(key)], depth + 1);
       return parent.toSpliced(Number(key), 1, ...(item === undefined ? [] : [item]));
+    }
+    if (isFileRef(parent) && !FREE_FORM.test(name)) {
+      const message = `${name} cannot be set, as ${path.slice(0, depth).join(".")} comes from ${parent.file}. Change that file, or name another.`;
+      throw new RowmillError("invalid_setting", message);
     }
     const members = parent ?? {};
     if (!isJsonObject(members)) {

@@ -113,6 +113,7 @@ steps:
   await expect(job.retry({ step: "local" })).rejects.toMatchObject(listing);
   await expect(job.retry({ set: ["local_es.model=gpt-6-sol"] })).rejects.toMatchObject(listing);
 
+  await expect(job.retry({ set: ["vars.shop=Zenith"] })).rejects.toMatchObject({ code: "invalid_setting" });
   await job.retry({ rows: ["S0"], set: ["local.prompt.file=redo.md"] });
   expect(await job.firstRow()).toMatchObject({
     local_de: answerFor("Acme in DE: Product 0"),
@@ -149,6 +150,16 @@ test("vars reach when and outputs, may not be named like a column, and their fil
   ];
   expect((await job.check({ set })).problems).toMatchObject(problems);
   await expect(job.run({ set, skipInvalid: true })).rejects.toMatchObject({ problems });
+});
+
+test("nothing that is written beside a file, or after a # in a var, is dropped in silence", async () => {
+  const steps = (schema: string) => `steps: { a: { model: ${model}, prompt: x, schema: ${schema} } }`;
+  const job = await jobFile(steps("{ file: s.json }"), { "s.json": '{"properties": {"a": {"type": "string"}}}' });
+  await expect(job.check({ set: ["schema.title=x"] })).rejects.toMatchObject({ code: "invalid_setting" });
+  job.write(steps("{ file: s.json, title: x }"));
+  expect((await job.check()).problems).toMatchObject([{ code: "invalid_file" }]);
+  job.write(`vars:\n  claim: We are #1\n${steps("{ file: s.json }")}`);
+  await expect(job.check()).rejects.toMatchObject({ code: "invalid_yaml" });
 });
 
 test("with folder: false no file is read", async () => {

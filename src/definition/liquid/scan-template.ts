@@ -7,8 +7,8 @@ import { type Expression, ExpressionReader, type Reference, Unreadable, variable
 
 export type Part =
   | { kind: "text"; text: string }
-  /** `column` is set for an output that is a column and nothing more. */
-  | ({ kind: "output"; column?: number; span: Span } & Expression)
+  /** `column` is set for an output that is a column and nothing more. `references` are the numbers of its own. */
+  | ({ kind: "output"; column?: number; span: Span; references: Span } & Expression)
   | ({ kind: "tag" } & Expression);
 
 export interface ScannedTemplate {
@@ -93,12 +93,19 @@ class Scanner {
   }
 
   #output(start: number): void {
+    const first = this.#reader.references.length;
     const expression = this.#reader.expression("alone");
     this.#expect(/\s*(?:-\}\}\s*|\}\})/y);
     const { references } = this.#reader;
     const bare = expression.source === variableName(references.length - 1) ? references.at(-1) : undefined;
     if (bare) bare.as = "text";
-    this.#parts.push({ kind: "output", column: bare?.column, span: [start, this.#cursor.at], ...expression });
+    this.#parts.push({
+      kind: "output",
+      column: bare?.column,
+      span: [start, this.#cursor.at],
+      references: [first, references.length],
+      ...expression,
+    });
   }
 
   #tag(): void {

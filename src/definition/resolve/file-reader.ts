@@ -66,6 +66,8 @@ export class FileReader {
   ofStep(step: object, scope: Scope): Promise<object> {
     const fill = async (value: unknown, schema: z.core.$ZodType, path: PropertyKey[]): Promise<unknown> => {
       const use = typeof path.at(-1) === "string" ? fileUseOf(schema) : undefined;
+      if (use === "schema" && isJsonObject(value) && typeof value.file === "string" && !isFileRef(value))
+        throw new RowmillError("invalid_file", "schema has other keys beside file. Put them in that file.");
       if (!use || !isFileRef(value)) {
         return mapMembers(value, async (member, key) => {
           const inner = memberSchema(schema, key, Array.isArray(value));

@@ -49,7 +49,9 @@ function unsuited(message: string): RowmillError {
 }
 
 async function readText({ path, name }: InputFile): Promise<string> {
-  const text = await decodedText(path, name);
+  const text = await decodedText(path, name).catch((error: NodeJS.ErrnoException) => {
+    throw error.syscall ? new RowmillError("file_unreadable", `${name} cannot be read (${error.code}).`) : error;
+  });
   const damage = text.search(/[\0\ufffd]/);
   if (damage < 0) return text.replace(/\r\n?/g, "\n").trimEnd();
   const line = text.slice(0, damage).split("\n").length;

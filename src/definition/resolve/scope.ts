@@ -78,20 +78,21 @@ export class Scope {
     if (references.length === 0 || constants.size > 0) return template;
     this.#bindings.templates.push({ source: template, names: this.#names });
     const edits: Edit[] = [];
-    let uses: Use[] = references.map(({ column, span }) => ({ name: this.#names.columns[column] as string, span }));
+    const all = references.map(({ column, span }): Use => ({ name: this.#names.columns[column] as string, span }));
+    const written = new Set<Use>();
     for (const part of parts) {
       if (part.kind !== "output") continue;
-      const [from, to] = part.span;
-      const inside = uses.filter(({ span }) => span && span[0] >= from && span[1] <= to);
-      const text = inside.length > 0 ? this.#outputAsText(template.slice(from, to), inside) : undefined;
+      const inside = all.slice(...part.references);
+      const text = inside.length > 0 ? this.#outputAsText(template.slice(...part.span), inside) : undefined;
       if (text === undefined) continue;
       edits.push({ span: part.span, text: this.#bindings.count(text) });
-      uses = uses.filter((use) => !inside.includes(use));
+      for (const use of inside) written.add(use);
     }
-    edits.push(...uses.flatMap((use) => this.#aliasEdit(template, use) ?? []));
+    const uses = all.filter((use) => !written.has(use));
+    const renamed = uses.flatMap((use) => this.#aliasEdit(template, use) ?? []);
 
     let [body, at] = ["", 0];
-    for (const { span, text } of edits.sort((a, b) => a.span[0] - b.span[0]))
+    for (const { span, text } of edits.concat(renamed).sort((a, b) => a.span[0] - b.span[0]))
       [body, at] = [body + template.slice(at, span[0]) + text, span[1]];
     body += template.slice(at);
     const tags = this.#bindings.count(this.#tagsFor(uses));

@@ -94,7 +94,11 @@ export async function beginRetry(session: Session, options: RetryOptions): Promi
   const settings = described ? await settingsBySteps(given, steps, described) : undefined;
   const [clash] = described ? described.clashesWith(plan.layout.columns) : [];
   if (clash) throw new RowmillError(clash.code, clash.message);
-  runSettings.asked = hash("sha256", JSON.stringify([rows, step, set]));
+  // With a file or a var changed, the same words ask for something else.
+  const filled = [...(settings?.values() ?? [])]
+    .flat()
+    .filter((setting) => !given.some((each) => each.endsWith(setting)));
+  runSettings.asked = hash("sha256", JSON.stringify([rows, step, [...set, ...filled]]));
 
   // The same retry again, while it is unfinished, must not buy again what it has already redone.
   const isUnfinished =

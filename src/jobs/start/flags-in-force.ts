@@ -43,8 +43,7 @@ export function flagsInForce(
   const kept = inherit || !isWholeDescription(located, flags) ? last : {};
   // A run that names no other input is a run of its target.
   const merged = { ...kept, ...(!inherit && { input: undefined }), ...flags };
-  const keyOf = (setting: string): string | undefined =>
-    setting.split("=")[0]?.replace(/(?<=^(?:[^.]+\.)?(?:prompt|system))\.file$/, "");
+  const keyOf = (setting: string): string | undefined => setting.split("=")[0]?.replace(/\.file$/, "");
   const overridden = new Set([...Object.keys(flags), ...(flags.set ?? []).map(keyOf)]);
   if (kept.set) merged.set = [...kept.set.filter((setting) => !overridden.has(keyOf(setting))), ...(flags.set ?? [])];
   if (kept.set && modelNamedBy(merged) !== modelNamedBy(kept))

@@ -27,7 +27,8 @@ export class FolderFiles implements JobFiles {
 
   has(name: string): boolean {
     try {
-      return statSync(this.#pathOf(name)).isFile();
+      const path = this.#pathOf(name);
+      return isInside(this.#folder, path) && statSync(path).isFile();
     } catch {
       return false;
     }

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from "node:util";
 import type { ResolvedJob } from "../../definition/resolve/resolve-job.ts";
 import { parseSetting, settingText } from "../../definition/with-setting.ts";
+import { RowmillError } from "../../problems/rowmill-error.ts";
 import { requireMadeStep, settingFor } from "./describe-job.ts";
 
 /**
@@ -23,6 +24,11 @@ export async function settingsBySteps(
       const setting = settingFor(step, names, given) ?? (base && settingFor(base, names, given));
       if (!setting) continue;
       const { name, value } = parseSetting(setting);
+      if (/^(?:vars|for_each)(?:\.|$)/.test(name))
+        throw new RowmillError(
+          "invalid_setting",
+          `"${name}" cannot differ between rows. Change it in the job, and run that.`,
+        );
       const [resolved] = Object.values(await resolveKeys(step, { [name]: value }));
       own.push(isDeepStrictEqual(resolved, value) ? setting : settingText(name, resolved));
     }
