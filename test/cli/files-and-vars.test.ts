@@ -123,6 +123,28 @@ steps:
   expect(await job.run()).toBe(0);
 });
 
+test("for_each steps chain by their base names, and a new value buys only its own chain", async () => {
+  const text = (langs: string, names: string) => `vars: { names: { ${names} }, tones: [{ id: S0, tone: dry }] }
+steps:
+  local: { for_each: { lang: [${langs}] }, model: ${model}, prompt: "{{names[lang]}}: {{Name}}" }
+  slug:
+    for_each: { lang: [${langs}] }
+    model: ${model}
+    prompt: "{{local}} {{tones | where: 'id', SKU | map: 'tone' | join}}"
+`;
+  const job = await jobFile(text("de, pt-BR", "de: German, pt-BR: Portuguese"));
+  expect(await job.run()).toBe(12);
+  expect(await job.firstRow()).toMatchObject({
+    slug_de: answerFor(`${answerFor("German: Product 0")} dry`),
+    "slug_pt-BR": answerFor(`${answerFor("Portuguese: Product 0")} dry`),
+  });
+  job.write(text("de, fr, pt-BR", "de: German, fr: French, pt-BR: Portuguese"));
+  expect(await job.run()).toBe(6);
+
+  job.write(text("de, fr, pt-BR", "de: German, fr: French, pt-BR: Portuguese").replace("dry", "warm"));
+  expect(await job.run()).toBe(3);
+});
+
 test("vars reach when and outputs, may not be named like a column, and their files are never overwritten", async () => {
   const steps = `steps:\n  a: { model: ${model}, when: "{% if wanted contains SKU %}yes{% endif %}", prompt: "{{Name}}" }\n`;
   const vars = "vars: { wanted: [S0, S2], shop: { file: shop.csv } }\n";

@@ -1,3 +1,4 @@
+import { ScratchBlobs } from "../../blobs/scratch-blobs.ts";
 import { Selection } from "../../cells/selection.ts";
 import { hasRunInFull } from "../../ledger/jobs/job-record.ts";
 import { openLedgerIfAny } from "../../ledger/open-ledger.ts";
@@ -19,7 +20,7 @@ export interface CheckOptions extends PlanOptions {
   oneBody?: boolean;
 }
 
-/** Lists every problem, and what a run would send and cost. Needs no key, calls no provider and writes nothing. */
+/** Lists every problem, and what a run would send and cost. Needs no key, calls no provider and stores nothing. */
 export async function check(
   target: Exclude<Target, { name: string }>,
   options: CheckOptions = {},
@@ -30,6 +31,7 @@ export async function check(
 export async function checkLocated(located: Located, options: CheckOptions): Promise<CheckReport> {
   const runSettings = runSettingsOf(options);
   const ledger = await openLedgerIfAny(located.state, located.environment);
+  const scratch = ledger && new ScratchBlobs(ledger.blobs);
   try {
     const stored = await recordOf(ledger, located);
     const record = stored && jobInForce(stored);
@@ -37,7 +39,12 @@ export async function checkLocated(located: Located, options: CheckOptions): Pro
     const { problems } = described;
     if (!described.job) return unplannedReport(problems);
     const job = await withSameEndings(described.job, ledger, record);
-    const planned = await planJob(located, job, options, { ledger, record, nowMs: Date.now(), store: false });
+    const planned = await planJob(located, job, options, {
+      ledger: ledger && scratch && { ...ledger, blobs: scratch },
+      record,
+      nowMs: Date.now(),
+      store: false,
+    });
     const { plan } = planned;
     problems.push(...clashesIn(described, plan.layout));
     if (options.oneBody) problems.push(...oneBodyProblems(plan));
@@ -54,6 +61,6 @@ export async function checkLocated(located: Located, options: CheckOptions): Pro
       triedUrls: options.urls ?? false,
     });
   } finally {
-    await ledger?.close();
+    await Promise.all([ledger?.close(), scratch?.discard()]);
   }
 }
