@@ -11,6 +11,7 @@ import { advise } from "../../problems/remedies.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import type { Image, ReadyRequest } from "../../providers/adapter.ts";
 import { ADAPTERS } from "../../providers/adapters.ts";
+import { choiceRequests } from "./choice-requests.ts";
 import { imageMark } from "./image-marks.ts";
 
 /** How one step turns rows into requests. */
@@ -19,7 +20,7 @@ export interface StepRequests {
   model: string;
   endpoint: string;
   settings: JsonObject;
-  /** Throws a `TemplateError`, or a `RowmillError` for an image. */
+  /** Throws a `TemplateError`, or a `RowmillError` for an image. `chosen` is the text of an unfinished answer, and asks for the next round. */
   request(cells: Cell[], findings: Findings, chosen?: string): ReadyRequest;
 }
 
@@ -58,13 +59,15 @@ export function stepRequests(
   }
   const compiled = ADAPTERS[provider].compile(step, findings);
   if (!compiled) return undefined;
+  const choose = step.choose_from && choiceRequests(step, step.choose_from, compiled, findings);
+  if (step.choose_from && !choose) return undefined;
   const { model, endpoint, settings } = compiled;
   return {
     provider,
     model,
     endpoint,
     settings,
-    request(cells: Cell[], rowFindings: Findings): ReadyRequest {
+    request(cells: Cell[], rowFindings: Findings, chosen?: string): ReadyRequest {
       const values = {
         system: system?.(cells),
         prompt: prompt?.(cells),
@@ -73,7 +76,9 @@ export function stepRequests(
         input: input?.(cells) as JsonObject | undefined,
         params: params?.(cells) as JsonObject | undefined,
       };
-      return { model, endpoint, body: compiled.body(values, rowFindings), schema: step.schema };
+      const round = choose?.(values, rowFindings, chosen);
+      const body = round?.body ?? compiled.body(values, rowFindings);
+      return { model, endpoint, body, schema: round?.schema ?? step.schema };
     },
   };
 }

@@ -184,7 +184,7 @@ export class RequestStates {
   /** What a cell shows of the stored answer to a request that is done. */
   textOf(position: number, value: AnswerValue): string {
     if (this.#judgement[this.ownerOf(position)] !== TIDIED && !this.isUnfinished(position)) return value.text ?? "";
-    return tidyText(value, schemaOf(this.#plan, position) !== undefined);
+    return tidyText(value, schemaOf(this.#plan, position));
   }
 
   /** Whether a request is done, with an answer that only leads to the next round of a choice. */
@@ -304,7 +304,7 @@ export class RequestStates {
     const fault = judge(value, schema);
     if (fault) return this.#faults.findIndex(({ code }) => code === fault.code) + 1 || this.#faults.push(fault);
     if (isUnfinished(value, schema)) return UNFINISHED;
-    return tidyText(value, schema !== undefined).length === (value.text ?? "").length ? 0 : TIDIED;
+    return tidyText(value, schema) === (value.text ?? "") ? 0 : TIDIED;
   }
 
   /** Adds to a settled manifest's `damaged`. A ledger that cannot be written is still read. */
