@@ -19,7 +19,7 @@ steps:
       properties:
         title: { type: string, maxLength: 150 }
       required: [title]
-    params: { max_output_tokens: 2000 }
+    max_output_tokens: 2000
   photo:
     kind: image
     model: gpt-image-2.5-flare

@@ -64,7 +64,7 @@ export const stepFlags: Flags = (command) =>
     .option("--schema <file>", "a JSON Schema; each top-level field becomes a column")
     .option("--image <template>", "an input image: a URL, a path, file:ID or asset:ID (repeatable)", repeated)
     .option("--format <handle/slug>", "a Sume Format")
-    .option("--set <key=value>", "any step key, such as params.max_output_tokens=800 (repeatable)", repeated)
+    .option("--set <key=value>", "any step key, such as max_output_tokens=800 (repeatable)", repeated)
     .option("--key <column>", "the column that identifies a row (repeatable)", repeated);
 
 export const spendFlags: Flags = (command) =>

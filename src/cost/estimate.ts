@@ -135,9 +135,7 @@ function budgetNote(shareMicroUsd: number, costs: RouteCosts, pending: Uint32Arr
   const start = goesAlone
     ? `${fact}, which the budget does not cover. One is sent alone first, and could pass it. After that`
     : `${fact}, so`;
-  const remedy = costs.lacksOnlyCap(first)
-    ? " An output cap in params (max_output_tokens, or the provider's word for it) makes it hard."
-    : "";
+  const remedy = costs.lacksOnlyCap(first) ? " An output cap, the step's max_output_tokens, makes it hard." : "";
   return `${start} the budget rests on an estimate, and batches grow as costs are measured.${remedy}`;
 }
 

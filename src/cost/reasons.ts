@@ -1,5 +1,6 @@
 import { Cause, type Changes, WAS_DONE } from "../cells/changes.ts";
 import type { Selection } from "../cells/selection.ts";
+import { routeOf } from "../plan/plan.ts";
 import { State } from "../plan/requests/request-states.ts";
 import { formatCount } from "../problems/format-amounts.ts";
 
@@ -59,8 +60,8 @@ export function reasonsToSend(selection: Selection, changes: Changes | "first" |
     else if (cause === Cause.changedStep) reasons.step_changed++;
     else {
       reasons.changed_rows++;
-      const columns =
-        cause === Cause.changedImages ? ["(local image)"] : known?.columnSets[cause - Cause.changedRow - 1];
+      const local = routeOf(plan, position).options.files === undefined ? "(local image)" : "(local file)";
+      const columns = cause === Cause.changedImages ? [local] : known?.columnSets[cause - Cause.changedRow - 1];
       for (const column of columns ?? []) {
         const listed = reasons.changed_columns.find((each) => each.column === column);
         if (listed) listed.count++;

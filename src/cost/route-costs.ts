@@ -4,7 +4,7 @@ import type { Route } from "../plan/plan.ts";
 import { Field, type RequestTable } from "../plan/requests/request-table.ts";
 import type { Limits } from "../providers/adapter.ts";
 import { adapterFor } from "../providers/adapter-for.ts";
-import { imageTokensIn, Trait } from "../providers/requests/measure.ts";
+import { attachmentsIn, imageTokensIn, pagesIn, Trait } from "../providers/requests/measure.ts";
 import { feesMicroUsd, ratesFor } from "./prices.ts";
 
 /** For one item, until its definition has been measured. */
@@ -17,6 +17,8 @@ const GUESSES: Record<Limits["yields"], { tokens: number; resultBytes: number }>
 /** More guesses: for an image that goes in, and for what a tool, a file or a stored conversation adds. */
 const ATTACHMENT_TOKENS = 1500;
 const ADDED_TOKENS = 8000;
+/** With either, a request does not say how much the model will read. */
+const UNKNOWN_INPUT = Trait.addsInput | Trait.assumesPages;
 
 /** The price list gives no model's longest answer. This is that of the GPT-6 and Claude 5 models, and twice Gemini's. */
 const MAX_OUTPUT_TOKENS = 128_000;
@@ -89,7 +91,8 @@ export class RouteCosts {
   /** From the request alone. The ledger keeps it beside the provider's count, to correct later estimates. */
   estimatedTokens(position: number): number {
     const text = this.#requests.get(position, Field.textBytes) * this.#route.tokensPerByte;
-    return text + this.#requests.get(position, Field.attachments) * ATTACHMENT_TOKENS;
+    const attached = this.#requests.get(position, Field.attachments);
+    return text + attachmentsIn(attached) * ATTACHMENT_TOKENS + pagesIn(attached) * (this.limits.pdf?.pageTokens ?? 0);
   }
 
   inputTokens(position: number): number {
@@ -140,8 +143,10 @@ export class RouteCosts {
   maximumMicroUsd(position: number): number {
     if (this.limits.priceList === undefined) return this.#spendCap(position);
     const context = this.#route.price?.[0].contextTokens ?? MAX_CONTEXT_TOKENS;
-    const attached = this.#requests.get(position, Field.attachments) * MAX_ATTACHMENT_TOKENS;
-    const added = this.#has(position, Trait.addsInput) ? context : attached;
+    const attached = this.#requests.get(position, Field.attachments);
+    // A model is shown a picture of each page.
+    const pictures = attachmentsIn(attached) + pagesIn(attached);
+    const added = this.#has(position, UNKNOWN_INPUT) ? context : pictures * MAX_ATTACHMENT_TOKENS;
     const own = this.#mostOwnTokens(position);
     const ofItem =
       this.limits.yields === "text"
@@ -178,7 +183,7 @@ export class RouteCosts {
     const { peakOutputTokens, peakAddedTokens, peakFeesMicroUsd } = this.#measured;
     const guess = this.#guessedTokens(position);
     const measured = MARGIN * Math.max(this.#itemTokens ?? guess, peakOutputTokens);
-    const added = this.#has(position, Trait.addsInput)
+    const added = this.#has(position, UNKNOWN_INPUT)
       ? Math.max(ADDED_TOKENS, MARGIN * Math.max(this.#addedTokens, peakAddedTokens))
       : 0;
     return this.#mostFor(

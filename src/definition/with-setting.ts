@@ -3,6 +3,7 @@ import { isJsonObject } from "../json/json.ts";
 import { parseJson } from "../json/parse-json.ts";
 import { RowmillError } from "../problems/rowmill-error.ts";
 import { type Step, stepSchema } from "./job-schema.ts";
+import { capsIn, withoutCaps } from "./output-cap.ts";
 import { MAX_JOB_DEPTH } from "./parse-job.ts";
 import { excerpt } from "./template-error.ts";
 
@@ -20,13 +21,13 @@ export function withSettings(step: object, settings: string[], replaced: object 
   return changed(isOtherModel ? unpriced : step);
 }
 
-/** A copy of a step with `params.max_output_tokens=2000` or the like applied. Nothing after `=` unsets the key. */
+/** A copy of a step with `params.temperature=0.5` or the like applied. Nothing after `=` unsets the key. */
 export function withSetting(step: object, assignment: string): object {
   const equals = assignment.indexOf("=");
   const name = assignment.slice(0, Math.max(equals, 0)).trim();
   const path = name.split(".");
   if (path.length > MAX_JOB_DEPTH || path.some((key) => key === "" || key === "__proto__")) {
-    const message = `${excerpt(assignment)} is not a setting. Write KEY=VALUE, as in params.max_output_tokens=2000.`;
+    const message = `${excerpt(assignment)} is not a setting. Write KEY=VALUE, as in max_output_tokens=2000.`;
     throw new RowmillError("invalid_setting", message);
   }
   const text = assignment.slice(equals + 1);
@@ -50,7 +51,15 @@ export function withSetting(step: object, assignment: string): object {
     return copy;
   }
 
-  return replaced(step, 0) as object;
+  const changed = replaced(step, 0) as Step;
+  // The output cap has two spellings, and the one that is set takes the place of the other.
+  if (name === "max_output_tokens" && capsIn(changed.params).length > 0) {
+    const { params: given, ...rest } = changed;
+    const params = withoutCaps(given);
+    return params ? { ...rest, params } : rest;
+  }
+  if (capsIn((replaced({}, 0) as Step).params).length > 0) delete changed.max_output_tokens;
+  return changed;
 }
 
 function jsonOrText(text: string): unknown {

@@ -70,8 +70,7 @@ function stepLines({ model, shop }: JobDraft): string[] {
   if (kindOf(model) === "image") return ["kind: image", ...opening, ...prompt("A clear photograph of this:")];
   const cap = [
     "## The cap bounds what a row can cost. Reasoning counts towards it.",
-    "params:",
-    `  ${outputCap(model, html)}`,
+    `max_output_tokens: ${outputCap(html)}`,
   ];
   if (!shop.name) return [...opening, ...prompt("Summarise this record in one sentence.", ""), ...cap];
   return [
@@ -99,11 +98,9 @@ function kindOf(model: string): Step["kind"] {
 }
 
 /** The longest description must be able to come back whole, with room for reasoning. */
-function outputCap(model: string, html: ColumnSurvey | undefined): string {
+function outputCap(html: ColumnSurvey | undefined): number {
   const needed = 1000 + Math.ceil((html?.longest ?? 0) / CHARACTERS_PER_HTML_TOKEN / 1000) * 1000;
-  const tokens = Math.min(Math.max(OUTPUT_TOKENS, needed), MAX_OUTPUT_TOKENS);
-  if (model.startsWith("gemini")) return `generationConfig: { maxOutputTokens: ${tokens} }`;
-  return `${model.startsWith("claude") ? "max_tokens" : "max_output_tokens"}: ${tokens}`;
+  return Math.min(Math.max(OUTPUT_TOKENS, needed), MAX_OUTPUT_TOKENS);
 }
 
 function rowChoice(shop: Shop): string[] {

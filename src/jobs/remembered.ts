@@ -9,7 +9,7 @@ export interface JobFlags extends Pick<Step, "provider" | "kind" | "model" | "pr
   /** A JSON Schema, or the path of one. */
   schema?: JsonObject | string;
   images?: string[];
-  /** Such as `params.max_output_tokens=2000`. A step's name and a dot in front limit one to that step. */
+  /** Such as `max_output_tokens=2000`. A step's name and a dot in front limit one to that step. */
   set?: string[];
   key?: string[];
   /** Paths whose extensions pick their formats. */

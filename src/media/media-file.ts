@@ -7,6 +7,8 @@ export interface MediaFile {
   /** In pixels, for images. */
   width?: number;
   height?: number;
+  /** For a local PDF. */
+  pages?: number;
 }
 
 export function mediaKey(name: string): string {

@@ -3,6 +3,8 @@ export interface MediaType {
   extension: string;
 }
 
+export const PDF_TYPE = "application/pdf";
+
 /** Enough to get past the comments that an SVG may open with. */
 export const HEAD_BYTES = 2048;
 
@@ -25,7 +27,7 @@ const SIGNATURES: [RegExp, mediaType: string, extension: string][] = [
   [/^fLaC/, "audio/flac", "flac"],
   [/^\xff[\xf1\xf9]/, "audio/aac", "aac"],
   [/^(?:ID3|\xff[\xe2\xe3\xf2\xf3\xfa\xfb])/, "audio/mpeg", "mp3"],
-  [/^%PDF-/, "application/pdf", "pdf"],
+  [/^%PDF-/, PDF_TYPE, "pdf"],
 ];
 const SVG = /^(?:\xef\xbb\xbf)?\s*(?:<\?[^>]*>\s*|<!--(?:(?!-->).)*-->\s*|<!DOCTYPE svg[^>]*>\s*)*<svg[\s>]/s;
 

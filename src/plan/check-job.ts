@@ -1,7 +1,10 @@
 import { checkOutputs } from "../connectors/sinks/check-outputs.ts";
 import { answerChecker } from "../definition/answer-checker.ts";
+import type { Step } from "../definition/job-schema.ts";
+import { capsIn } from "../definition/output-cap.ts";
 import type { JsonObject } from "../json/json.ts";
-import type { Problem } from "../problems/problem.ts";
+import { stringifyJson } from "../json/stringify-json.ts";
+import type { Findings, Problem } from "../problems/problem.ts";
 import { RowmillError } from "../problems/rowmill-error.ts";
 import type { Lane } from "../providers/adapter.ts";
 import { adapterFor } from "../providers/adapter-for.ts";
@@ -19,6 +22,7 @@ export function checkJob(setup: PlanSetup, envelope: JsonObject, readyLanes: Lan
   const { steps, problems, warnings } = compileJob(setup, setup.layout.columns);
   const settings = steps.map(({ name, step, requests }): JsonObject => {
     const findings = collectFindings({ problems, warnings }, name);
+    checkOneCap(step, findings);
     try {
       if (step.schema) answerChecker(step.schema);
     } catch (error) {
@@ -42,6 +46,13 @@ export function checkJob(setup: PlanSetup, envelope: JsonObject, readyLanes: Lan
   });
   const outputs = checkOutputs(setup.layout);
   return { problems: [...problems, ...outputs.problems], warnings: [...warnings, ...outputs.warnings], settings };
+}
+
+function checkOneCap({ max_output_tokens: tokens, params }: Step, findings: Findings): void {
+  const other = capsIn(params).find(({ value }) => value !== tokens);
+  if (tokens === undefined || !other) return;
+  const message = `max_output_tokens is ${tokens}, and params.${other.name} is ${stringifyJson(other.value)}. Leave the second out.`;
+  findings.problem("parameter_conflict", message);
 }
 
 const UNREAD_RECORD = /^(invalid_json|not_an_object)$/;

@@ -1,9 +1,11 @@
 import type { ResultLayout } from "../connectors/sinks/job-results.ts";
 import type { Step } from "../definition/job-schema.ts";
+import { paramsWithCap } from "../definition/output-cap.ts";
 import type { JsonObject } from "../json/json.ts";
 import type { Price } from "../ledger/batches/batch.ts";
 import type { Remedy } from "../problems/remedies.ts";
 import type { Lane } from "../providers/adapter.ts";
+import { adapterFor } from "../providers/adapter-for.ts";
 import type { RequestChains } from "./requests/request-chains.ts";
 import { Field, type RequestTable } from "./requests/request-table.ts";
 
@@ -73,6 +75,11 @@ export interface Route {
 /** Part of every fingerprint. */
 export function laneKey({ provider, host, model, endpoint }: Lane): string {
   return JSON.stringify([provider, host, model, endpoint]);
+}
+
+/** A step's `params` with its `max_output_tokens` among them, so that respelling the cap changes no label or digest. */
+export function paramsIn({ provider }: Lane, step: Step): JsonObject | undefined {
+  return paramsWithCap(step, adapterFor(provider).capParam?.(step));
 }
 
 /** One for each row and step. A cell's position is `row index * steps + step index`. */

@@ -1,4 +1,5 @@
 import type { Step } from "../definition/job-schema.ts";
+import type { CapParam } from "../definition/output-cap.ts";
 import type { Json, JsonObject, JsonText } from "../json/json.ts";
 import type { MediaFile } from "../media/media-file.ts";
 import type { Findings } from "../problems/problem.ts";
@@ -29,6 +30,8 @@ export interface Adapter {
    * returns how to make its requests. Returns nothing when no request can be made.
    */
   compile(step: Step, findings: Findings): Compiled | undefined;
+  /** The parameter that a step's `max_output_tokens` is sent as. `compile` finds it among the step's `params`. */
+  capParam?(step: Step): CapParam | undefined;
   /** For a provider whose own request files can be run as they are. */
   readyMade?: ReadyMade;
   /** Checks one request, of any shape, and measures it. Runs once per row, so it must be cheap. */
@@ -73,6 +76,16 @@ export interface Limits {
   localImageBytes?: number;
   /** Added to the problem of a request that fits in no batch. */
   tooLargeAdvice: string;
+  /** Absent for a host that takes none. */
+  pdf?: PdfLimits;
+}
+
+/** The limits are on all the PDFs of one request. */
+export interface PdfLimits {
+  /** What a page is expected to be billed as. */
+  pageTokens: number;
+  maxPages?: number;
+  maxBytes: number;
 }
 
 export interface Compiled {
@@ -90,13 +103,22 @@ export interface Compiled {
 /** A step's templates, rendered for a row. A value with no template in it is the same object for every row. */
 export interface StepValues {
   system?: string;
+  examples?: Example[];
   prompt?: string;
   images: Image[];
+  /** PDFs. */
+  files?: Image[];
   schema?: JsonObject;
   input?: JsonObject;
   params?: JsonObject;
 }
 
+export interface Example {
+  prompt: string;
+  answer: string;
+}
+
+/** An image or a PDF that goes in. */
 export type Image =
   | { kind: "url"; url: string }
   | { kind: "file" | "asset"; id: string }
@@ -126,6 +148,8 @@ export interface ReadyRequest {
   id?: string;
   /** The JSON Schema that the request asks its answer to follow. */
   schema?: JsonObject;
+  /** The PDFs in the body, if a step put them there. */
+  files?: Image[];
 }
 
 export interface Measure {
@@ -133,6 +157,10 @@ export interface Measure {
   items: number;
   /** Images and files that go in, whose tokens the body's size says nothing of. */
   attachments: number;
+  /** Whether some of those are documents. */
+  hasDocuments?: boolean;
+  /** Those of a step's PDFs, which `countPages` counts in place of the attachments that they were. */
+  pages?: number;
   /** Bytes of the body that are inline media and not text. */
   inlineBytes?: number;
   /** The most output tokens that can be billed, all items together. Absent when nothing bounds them. */

@@ -39,6 +39,7 @@ export async function mill({ rows = 10, provider = "openai", step, simulator: gi
     retry: (more: rowmill.RetryOptions = {}) => rowmill.retry(job, { ...options, ...more }),
     cancel: (more: rowmill.DriveOptions = {}) => rowmill.cancel(job, { ...options, ...more }),
     status: () => rowmill.status(job, options),
+    billedInputTokens: () => simulator.bill().batches.reduce((sum, batch) => sum + batch.inputTokens, 0),
     async rows() {
       const all = [];
       for await (const { cells } of rowmill.results(job, options)) all.push(cells as Record<string, string>);

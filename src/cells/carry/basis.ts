@@ -1,48 +1,66 @@
+import { isDeepStrictEqual } from "node:util";
 import type { Step } from "../../definition/job-schema.ts";
 import { normalText } from "../../definition/normal-text.ts";
+import { capsIn, withoutCaps } from "../../definition/output-cap.ts";
 import { createTemplates } from "../../definition/templates.ts";
 import { isJsonObject, type Json } from "../../json/json.ts";
 import { stringifyJson } from "../../json/stringify-json.ts";
-import type { Route } from "../../plan/plan.ts";
+import { paramsIn, type Route } from "../../plan/plan.ts";
 import { normalHost } from "../../providers/calls/credentials.ts";
 
 /** The keys of a step that say what the model is asked. Price, limits and the like do not. */
-const ASKED_KEYS = ["kind", "system", "prompt", "images", "schema", "input", "params"] as const;
+const ASKED_KEYS = ["kind", "system", "prompt", "images", "schema", "input", "params", "examples", "files"] as const;
+/** Past cells are stored under labels that were made before these keys were, so a question has them only if they are set. */
+const LATER_KEYS: string[] = ["examples", "files"];
 
 /** The one column of a ready-made request, as far as its basis goes: all of its JSON. */
 export const WHOLE_REQUEST = "\0request";
 
 const known = new WeakMap<Route, Record<string, string>>();
 
-/** The part of a cell's basis that is the same for all rows, by key. The rest is the values and the images that it reads. */
-function questionOf(route: Route): Record<string, string> {
-  let question = known.get(route);
-  if (question) return question;
-  const { provider, host, model, endpoint } = route.lane;
-  const asked = ASKED_KEYS.map((key) => [key, stringifyJson(withNormalText(route.options[key] as Json), "sorted")]);
-  question = { provider, host: normalHost(host), model, endpoint, ...Object.fromEntries(asked) } as Record<
-    string,
-    string
-  >;
-  known.set(route, question);
-  return question;
+/** The part of a cell's basis that is the same for all rows, by key. The rest is the values and the local files that it reads. */
+function questionOf({ provider, host, model, endpoint }: Route["lane"], step: Step): Record<string, string> {
+  const keys = ASKED_KEYS.filter((key) => step[key] !== undefined || !LATER_KEYS.includes(key));
+  const asked = keys.map((key) => [key, stringifyJson(withNormalText(step[key] as Json), "sorted")]);
+  return { provider, host: normalHost(host), model, endpoint, ...Object.fromEntries(asked) };
+}
+
+/** A step with one form for its output cap, however that is spelt. It serves only to be compared. */
+function withOneCap(step: Step): Step {
+  const given = [step.max_output_tokens ?? [], capsIn(step.params).map(({ value }) => value)].flat();
+  return given.length === 0
+    ? step
+    : { ...step, params: { ...withoutCaps(step.params), max_output_tokens: [...new Set(given)] } };
+}
+
+function comparedQuestion(route: Route): Record<string, string> {
+  if (!known.has(route)) known.set(route, questionOf(route.lane, withOneCap(route.options)));
+  return known.get(route) as Record<string, string>;
 }
 
 /** The keys in which two routes ask something else. */
 export function changedKeys(one: Route, other: Route): string[] {
-  const [before, after] = [questionOf(one), questionOf(other)];
-  return Object.keys(after).filter((key) => before[key] !== after[key]);
+  const [before, after] = [comparedQuestion(one), comparedQuestion(other)];
+  const keys = Object.keys({ ...after, ...before }).filter((key) => before[key] !== after[key]);
+  const isCapAlone = keys.includes("params") && isDeepStrictEqual(one.options.params, other.options.params);
+  return isCapAlone ? keys.with(keys.indexOf("params"), "max_output_tokens") : keys;
 }
 
-/** Equal for two routes of one step that have no `changedKeys`. */
-export function questionText(route: Route): string {
-  return JSON.stringify([route.step, questionOf(route)]);
+/** Whether two routes are of one step, and have no `changedKeys`. */
+export function isSameQuestion(one: Route, other: Route): boolean {
+  return one.step === other.step && changedKeys(one, other).length === 0;
+}
+
+/** What a route's past cells are labelled by, and so a stored format. Chat has two names for its cap, and a text for each. */
+export function questionText({ step, lane, options }: Route): string {
+  return JSON.stringify([step, questionOf(lane, { ...options, params: paramsIn(lane, options) })]);
 }
 
 /** Whether two steps ask the same, as a step does that has only been renamed. */
 export function asksTheSame(one: Step, other: Step): boolean {
   const keys = [...ASKED_KEYS, "model", "format"] as const;
-  return keys.every((key) => stringifyJson(one[key] as Json, "sorted") === stringifyJson(other[key] as Json, "sorted"));
+  const [was, now] = [withOneCap(one), withOneCap(other)];
+  return keys.every((key) => stringifyJson(was[key] as Json, "sorted") === stringifyJson(now[key] as Json, "sorted"));
 }
 
 /** The columns that a step's request is made from. */

@@ -10,7 +10,7 @@ import { isSameBody, type RequestTable } from "../../plan/requests/request-table
 import { addSegment, SegmentBuilder } from "../../plan/segments/segment.ts";
 import type { Leaders } from "../../plan/snapshot/row-identities.ts";
 import type { Changes, StepChanges } from "../changes.ts";
-import { questionText } from "./basis.ts";
+import { isSameQuestion } from "./basis.ts";
 import { type Both, Comparison } from "./comparison.ts";
 import type { Earlier } from "./earlier.ts";
 import type { Label } from "./labels.ts";
@@ -160,9 +160,9 @@ export class CarryOver implements EarlierPlan {
     for (const route of [cells.plan, ...past.map(({ header }) => header)].flatMap(({ routes }) => routes))
       if (route.origin === "redo") this.#redoReads.set(route, comparison.readBy(route.options));
     // A row that was away when its step's cells were kept is kept like the others.
-    const kept = new Set(cells.plan.routes.filter(({ origin }) => origin === "earlier").map(questionText));
+    const kept = cells.plan.routes.filter(({ origin }) => origin === "earlier");
     for (const route of past.flatMap(({ header }) => header.routes))
-      if (!route.origin && (this.#keepDone || kept.has(questionText(route))))
+      if (!route.origin && (this.#keepDone || kept.some((other) => isSameQuestion(other, route))))
         this.#keptReads.set(route, comparison.readBy(route.options).after);
     const isTable = !readyMade && cells.plan.readyMade === undefined;
     const ownOutput = isTable ? new OwnOutput(this.#blobs, this.#earlier, comparison) : undefined;

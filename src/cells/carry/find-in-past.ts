@@ -3,7 +3,7 @@ import { WordList } from "../../memory/digests.ts";
 import { type Plan, type Route, routeOf } from "../../plan/plan.ts";
 import { State } from "../../plan/requests/request-states.ts";
 import type { SettledRequest } from "../../plan/segments/segment.ts";
-import { givesColumnsOf, questionText } from "./basis.ts";
+import { givesColumnsOf, isSameQuestion } from "./basis.ts";
 import type { Both } from "./comparison.ts";
 import { basisLabel, type Earlier, nameLabel } from "./earlier.ts";
 import { isSameLabel, joinLabels, type Label, LabelIndex } from "./labels.ts";
@@ -44,12 +44,10 @@ export async function* findInPast(search: PastSearch, unheld: Uint32Array): Asyn
   const routeAt = (row: number): Route => routeOf(plan, after.positionOf(row));
   const imagesOf = (row: number): number => search.imagesAt(after.positionOf(row));
   const own = routeAt(rows[0] as number);
-  const questions = new Set(plan.routes.filter(({ step, origin }) => step === own.step && !origin).map(questionText));
+  const questions = plan.routes.filter(({ step, origin }) => step === own.step && !origin);
   const name = nameLabel(pair.group.after, comparison.row.after);
   // Without `keepDone`, only a row that was away is kept like the others, and only until the step changes again.
-  const isStepAsItWas = earlier.cells.plan.routes.some(
-    (route) => !route.origin && questionText(route) === questionText(own),
-  );
+  const isStepAsItWas = earlier.cells.plan.routes.some((route) => !route.origin && isSameQuestion(route, own));
   const mayKeep = (row: number): boolean => search.keepDone || (isStepAsItWas && search.matches.earlierOf(row) < 0);
   const isFound = new Uint8Array(after.rows);
   const leaderAt = (nth: number): number => after.leaderOf(rows[nth] as number);
@@ -57,7 +55,10 @@ export async function* findInPast(search: PastSearch, unheld: Uint32Array): Asyn
   for (const past of earlier.past) {
     const bases = past.header.routes.flatMap((route) => {
       if (route.origin || route.step !== own.step) return [];
-      if (questions.has(questionText(route))) return { basis: basisLabel(routeAt, pair.read, imagesOf), isKept: false };
+      const same = questions.find((question) => isSameQuestion(question, route));
+      // Its cells are labelled by its own text, which may spell the output cap another way.
+      const asStored = (row: number): Route => (routeAt(row) === same ? route : routeAt(row));
+      if (same) return { basis: basisLabel(asStored, pair.read, imagesOf), isKept: false };
       const read = givesColumnsOf(route, own) ? keptReads.get(route) : undefined;
       return read ? { basis: basisLabel(() => route, read, imagesOf), isKept: true } : [];
     });

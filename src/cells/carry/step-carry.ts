@@ -101,6 +101,7 @@ export class StepCarry {
     const keys = changedKeys(routeOf(earlier.cells.plan, from), routeOf(plan, position));
     const hasSameImages =
       keys.includes("images") ||
+      keys.includes("files") ||
       (await imagesLabelAt(ranges, earlier.cells.plan, from)) === this.#order.imagesAt(position);
     const isSameRow = matches.hasSameValues(row) && hasSameImages;
     if (isSameRow && keys.length === 0) {

@@ -28,7 +28,7 @@ export interface Redo extends Omit<Target, "plan"> {
   selection: Selection;
   /** Which of the selected cells to ask for again. */
   picks(cell: Resolved): boolean;
-  /** For a step, such as `params.max_output_tokens=2000`. */
+  /** For a step, such as `max_output_tokens=2000`. */
   settingsOf(step: string): string[];
 }
 

@@ -39,7 +39,7 @@ export interface RetryOptions
   indexes?: number[];
   /** Only this step. */
   step?: string;
-  /** Such as `params.max_output_tokens=2000`. Applies to the retried rows alone, from now on. */
+  /** Such as `max_output_tokens=2000`. Applies to the retried rows alone, from now on. */
   set?: string[];
   /** Give up on batches whose fate cannot be known, and send their rows again. They may then be paid for twice. */
   resendUnknown?: boolean;

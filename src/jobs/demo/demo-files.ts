@@ -26,7 +26,7 @@ steps:
       properties:
         title: { type: string, maxLength: 150 }
         description: { type: string }
-    params: { max_output_tokens: 1000 }
+    max_output_tokens: 1000
   photo:
     kind: image
     model: gpt-image-2.5-flare

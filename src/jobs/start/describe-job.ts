@@ -65,7 +65,12 @@ async function withFlags(raw: JsonObject, flags: JobFlags, folder: string): Prom
 
 /** A setting as it applies to one step, or nothing if it starts with the name of another. */
 export function settingFor(step: string, steps: string[], setting: string): string | undefined {
-  const named = steps.find((name) => setting.startsWith(`${name}.`) && !(name in stepSchema.shape));
+  // A step may be named like a key, as `files` is. Under the keys that hold any names, the key is meant.
+  const isKeyPath = (name: string): boolean =>
+    name in stepSchema.shape &&
+    (/^(params|input|schema|price)$/.test(name) ||
+      !((setting.slice(name.length + 1).split(/[.=]/)[0] ?? "") in stepSchema.shape));
+  const named = steps.find((name) => setting.startsWith(`${name}.`) && !isKeyPath(name));
   if (named === undefined) return setting;
   return named === step ? setting.slice(named.length + 1) : undefined;
 }

@@ -2,6 +2,7 @@ import { basename } from "node:path";
 import type { Changes } from "../../cells/changes.ts";
 import type { Selection } from "../../cells/selection.ts";
 import { estimate, type StepEstimate } from "../../cost/estimate.ts";
+import { pdfNote } from "../../cost/pdf-note.ts";
 import { jobTotals, othersAnsweredBatches } from "../../ledger/batches/totals.ts";
 import type { JobRecord } from "../../ledger/jobs/job-record.ts";
 import type { RunSettings } from "../../ledger/jobs/job-setup.ts";
@@ -103,6 +104,8 @@ function notesOn(report: CheckReport, facts: PlanFacts, budgetNotes: Map<string,
         `${name}${plural(repeats, "row")} would send the same request as an earlier row. share_identical: true would save ${formatCount(repeats)}.`,
       );
     }
+    const ofPdfs = pdfNote(selection, step.name);
+    if (ofPdfs) notes.push(name + ofPdfs);
     const underpriced = routes.find(
       (route) => route.step === step.name && !route.origin && route.price?.[0].isUnderList,
     );

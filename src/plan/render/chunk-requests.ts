@@ -6,7 +6,8 @@ import { formatCount } from "../../problems/format-amounts.ts";
 import type { Findings, Problem } from "../../problems/problem.ts";
 import type { Adapter, Lane, Limits, ReadyRequest } from "../../providers/adapter.ts";
 import { adapterFor } from "../../providers/adapter-for.ts";
-import { packTraits } from "../../providers/requests/measure.ts";
+import { packAttachments, packTraits } from "../../providers/requests/measure.ts";
+import { countPages } from "../../providers/requests/pdfs.ts";
 import { ByteSpool } from "../../threads/byte-spool.ts";
 import { laneKey } from "../plan.ts";
 import { Field, INVALID, RECORD_WORDS, SKIPPED } from "../requests/request-table.ts";
@@ -99,6 +100,8 @@ export class ChunkRequests {
     const route = this.#route(step, provider, settings, request);
     if (this.#setup.readyMade) for (const { code, message } of route.found.problems) findings.problem(code, message);
     const measure = route.adapter.inspect(request.body, route.lane, findings);
+    if (request.files?.length) countPages(measure, request.files, route.limits.pdf, findings);
+    const attachments = packAttachments(measure);
     const canonical = stringifyJson(request.body, "sorted", route.written.sorted);
     const hashed = route.prefix + canonical;
     const offset = this.#bodies.length;
@@ -106,7 +109,7 @@ export class ChunkRequests {
     const length = this.#setup.keepBodies
       ? this.#bodies.write(stringifyJson(request.body, "given", route.written.given))
       : Buffer.byteLength(hashed) - route.prefixBytes;
-    const wireBytes = measure.attachments > 0 ? length + imageGrowth(canonical, route.limits) : length;
+    const wireBytes = attachments > 0 ? length + imageGrowth(canonical, route.limits) : length;
     if (wireBytes !== length) this.imageLabels.push([position, imagesLabel(canonical)]);
     if (wireBytes > route.roomBytes) tooLarge(route, wireBytes, findings);
     const textBytes = length - (measure.inlineBytes ?? 0);
@@ -129,7 +132,7 @@ export class ChunkRequests {
     words[at + Field.wireBytes] = wireBytes;
     words[at + Field.textBytes] = textBytes;
     words[at + Field.items] = measure.items;
-    words[at + Field.attachments] = measure.attachments;
+    words[at + Field.attachments] = attachments;
     words[at + Field.maxOutputTokens] = Math.min(measure.maxOutputTokens ?? 0, 2 ** 31);
     if (route.limits.priceList === undefined) words[at + Field.capMicroUsd] = Math.ceil(measure.capMicroUsd ?? 0);
     else words[at + Field.traits] = packTraits(measure);

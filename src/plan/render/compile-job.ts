@@ -1,4 +1,3 @@
-import { resolve } from "node:path";
 import type { Cell } from "../../connectors/formats/table.ts";
 import { columnIndexes, partReaders } from "../../connectors/sinks/columns/row-key.ts";
 import type { ResultLayout } from "../../connectors/sinks/job-results.ts";
@@ -6,7 +5,7 @@ import { fileStamp } from "../../connectors/sources/file-stamp.ts";
 import type { Step } from "../../definition/job-schema.ts";
 import { createTemplates } from "../../definition/templates.ts";
 import { isJsonObject, type Json } from "../../json/json.ts";
-import { localImageReader } from "../../media/local-image.ts";
+import { type LocalKind, localImageReader } from "../../media/local-image.ts";
 import type { MediaFile } from "../../media/media-file.ts";
 import type { Findings, Problem } from "../../problems/problem.ts";
 import { adviceOf } from "../../problems/remedies.ts";
@@ -33,7 +32,7 @@ export interface CompiledJob {
   /** What is wrong whatever the row. */
   problems: Problem[];
   warnings: Problem[];
-  /** The local images read so far, by their real paths. The caller may clear it. */
+  /** The local images and PDFs read so far, by their real paths. The caller may clear it. */
   images: Map<string, MediaFile>;
   /** The stamp of each path where an image was looked for, found or not. The caller may clear it. */
   imageStamps: Map<string, string>;
@@ -60,15 +59,19 @@ export function compileJob(setup: PlanSetup, columns: string[]): CompiledJob {
     images: new Map(),
     imageStamps: new Map(),
   };
+  const stamp = (path: string): unknown => compiled.imageStamps.set(path, fileStamp(path));
   const read =
     setup.folder === undefined
       ? undefined
-      : localImageReader(setup.folder, resolve(setup.folder, job.images_dir ?? "."), (path) =>
-          compiled.imageStamps.set(path, fileStamp(path)),
-        );
-  const readImage = (path: string): MediaFile => {
+      : {
+          image: localImageReader(setup.folder, job.images_dir ?? ".", stamp),
+          pdf: localImageReader(setup.folder, ".", stamp, "pdf"),
+        };
+  const readImage = (path: string, kind: LocalKind): MediaFile => {
+    if (!read && kind === "pdf")
+      throw new RowmillError("local_pdf_refused", "A PDF must be given by its URL here, not by a path.");
     if (!read) throw new RowmillError("local_image_refused", "An image must be given by its URL here, not by a path.");
-    const image = read(path);
+    const image = read[kind](path);
     compiled.images.set(image.path, image.file);
     return image.file;
   };

@@ -184,7 +184,8 @@ function joinGroup(
 
 function reportThrown(error: unknown, findings: RowFindings): void {
   if (error instanceof TemplateError) findings.problemInColumn(error.code, error.message, error.column);
-  else if (error instanceof RowmillError) findings.problem(error.code, error.message, "images");
+  else if (error instanceof RowmillError)
+    findings.problem(error.code, error.message, error.code.includes("pdf") ? "files" : "images");
   else if (error instanceof RangeError)
     findings.problem("request_too_large", "The request is too long or too deeply nested to be written as JSON.");
   else throw error;

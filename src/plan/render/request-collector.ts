@@ -11,7 +11,7 @@ import { RowmillError } from "../../problems/rowmill-error.ts";
 import type { Lane } from "../../providers/adapter.ts";
 import { adapterFor } from "../../providers/adapter-for.ts";
 import { returnBuffer } from "../../threads/buffer-pool.ts";
-import { laneKey, type RequestSet, type Route } from "../plan.ts";
+import { laneKey, paramsIn, type RequestSet, type Route } from "../plan.ts";
 import { Field, INVALID, RECORD_WORDS, RequestTable } from "../requests/request-table.ts";
 import { PartWriter } from "../snapshot/part-writer.ts";
 import type { ChunkRoute } from "./chunk-requests.ts";
@@ -76,8 +76,9 @@ export class RequestCollector {
     const routes: Route[] = [];
     for (const { step: index, lane, sampledTokens, sampledBytes } of this.#routes.values()) {
       const [step, options] = steps[index] as [string, Step];
-      const { system, prompt, images, schema, input, params } = options;
-      const definition = [this.#job, laneKey(lane), { system, prompt, images, schema, input, params }] as Json;
+      const { system, examples, prompt, images, files, schema, input } = options;
+      const asked = { system, examples, prompt, images, files, schema, input, params: paramsIn(lane, options) };
+      const definition = [this.#job, laneKey(lane), asked] as Json;
       routes.push({
         step,
         options,

@@ -1,16 +1,19 @@
 import type { Cell } from "../../connectors/formats/table.ts";
-import { imageSources } from "../../definition/image-sources.ts";
+import { fileSources, imageSources } from "../../definition/image-sources.ts";
 import type { Step } from "../../definition/job-schema.ts";
+import { paramsWithCap } from "../../definition/output-cap.ts";
 import { PROVIDER_NAMES, type ProviderName } from "../../definition/provider-names.ts";
 import { excerpt } from "../../definition/template-error.ts";
 import type { Templates } from "../../definition/templates.ts";
 import type { Json, JsonObject } from "../../json/json.ts";
+import type { LocalKind } from "../../media/local-image.ts";
 import type { MediaFile } from "../../media/media-file.ts";
 import type { Findings } from "../../problems/problem.ts";
 import { advise } from "../../problems/remedies.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import type { Image, ReadyRequest } from "../../providers/adapter.ts";
 import { ADAPTERS } from "../../providers/adapters.ts";
+import { exampleTurns } from "./example-turns.ts";
 import { imageMark } from "./image-marks.ts";
 
 /** How one step turns rows into requests. */
@@ -19,7 +22,7 @@ export interface StepRequests {
   model: string;
   endpoint: string;
   settings: JsonObject;
-  /** Throws a `TemplateError`, or a `RowmillError` for an image. */
+  /** Throws a `TemplateError`, or a `RowmillError` for an image or a PDF. */
   request(cells: Cell[], findings: Findings): ReadyRequest;
 }
 
@@ -27,25 +30,36 @@ const NO_IMAGES: Image[] = [];
 /** By a data URL's type, or by the end of a URL's path. Hosts that make a picture of a document are asked in the query. */
 const NOT_AN_IMAGE =
   /^data:(?:application\/(?=pdf)|(?=audio|video|text))(\w+)|^https?:\/\/[^/]*\/[^?#]*\.(pdf|docx?|xlsx?|pptx?|csv|txt|zip|mp3|wav|m4a|aac|ogg|flac|mp4|mov|webm|m4v|mkv|avi|glb|usdz)(?:$|#|\?(?!.*=(?:png|jpe?g|webp)\b))/i;
+const NOT_A_PDF =
+  /^data:(?!application\/pdf;base64,)(\w*)|^https?:\/\/[^/]*\/[^?#]*\.(png|jpe?g|webp|gif|docx?|xlsx?|pptx?|csv|txt|zip|mp3|wav|mp4|mov)(?:$|#|\?(?!.*=pdf\b))/i;
 
 export function providerOf(step: Step): ProviderName | undefined {
   return step.provider ?? PROVIDER_NAMES.find((name) => ADAPTERS[name].claims(step));
+}
+
+/** What a step's `params` come to, with its `max_output_tokens` under the provider's name. */
+function paramsOf(step: Step): JsonObject | undefined {
+  const provider = providerOf(step);
+  return paramsWithCap(step, provider && ADAPTERS[provider].capParam?.(step));
 }
 
 /** Returns nothing, after reporting why, when the step can make no request. */
 export function stepRequests(
   step: Step,
   templates: Templates,
-  readImage: (path: string) => MediaFile,
+  readImage: (path: string, kind: LocalKind) => MediaFile,
   findings: Findings,
 ): StepRequests | undefined {
   // Compiled first, so that unknown columns are listed whatever else is wrong.
   const system = step.system === undefined ? undefined : templates.text(step.system);
   const prompt = step.prompt === undefined ? undefined : templates.text(step.prompt);
   const images = step.images === undefined ? undefined : templates.value([step.images].flat(), { dropBlank: true });
+  const files = step.files === undefined ? undefined : templates.value([step.files].flat(), { dropBlank: true });
+  const examples = exampleTurns(step, templates, findings);
   const schema = step.schema && templates.value(step.schema, { dropBlank: false });
   const input = step.input && templates.value(step.input, { dropBlank: false });
-  const params = step.params && templates.value(step.params, { dropBlank: true });
+  const capped = paramsOf(step);
+  const params = capped && templates.value(capped, { dropBlank: true });
 
   const provider = providerOf(step);
   if (!provider) {
@@ -56,7 +70,7 @@ export function stepRequests(
     }
     return undefined;
   }
-  const compiled = ADAPTERS[provider].compile(step, findings);
+  const compiled = ADAPTERS[provider].compile({ ...step, params: capped }, findings);
   if (!compiled) return undefined;
   const { model, endpoint, settings } = compiled;
   return {
@@ -67,24 +81,31 @@ export function stepRequests(
     request(cells: Cell[], rowFindings: Findings): ReadyRequest {
       const values = {
         system: system?.(cells),
+        examples: examples?.(cells, rowFindings),
         prompt: prompt?.(cells),
         images: images ? imagesOf(images(cells), readImage) : NO_IMAGES,
+        files: files && imagesOf(files(cells), readImage, "pdf"),
         schema: schema?.(cells) as JsonObject | undefined,
         input: input?.(cells) as JsonObject | undefined,
         params: params?.(cells) as JsonObject | undefined,
       };
-      return { model, endpoint, body: compiled.body(values, rowFindings), schema: step.schema };
+      return { model, endpoint, body: compiled.body(values, rowFindings), schema: step.schema, files: values.files };
     },
   };
 }
 
-function imagesOf(rendered: Json | undefined, readImage: (path: string) => MediaFile): Image[] {
-  return imageSources(rendered).map((text): Image => {
-    if (/^(https?:\/\/|data:)/i.test(text)) return imageAt(text);
-    if (text.startsWith("//")) return imageAt(`https:${text}`);
+function imagesOf(
+  rendered: Json | undefined,
+  readImage: (path: string, kind: LocalKind) => MediaFile,
+  kind: LocalKind = "image",
+): Image[] {
+  const [sources, at] = kind === "pdf" ? [fileSources(rendered), pdfAt] : [imageSources(rendered), imageAt];
+  return sources.map((text): Image => {
+    if (/^(https?:\/\/|data:)/i.test(text)) return at(text);
+    if (text.startsWith("//")) return at(`https:${text}`);
     if (/^file:[^/]/.test(text)) return { kind: "file", id: text.slice("file:".length) };
     if (text.startsWith("asset:")) return { kind: "asset", id: text.slice("asset:".length) };
-    const file = readImage(text);
+    const file = readImage(text, kind);
     return { kind: "local", file, placeholder: (prefix) => imageMark(file, prefix) };
   });
 }
@@ -93,6 +114,18 @@ function imageAt(url: string): Image {
   const found = NOT_AN_IMAGE.exec(url);
   if (!found) return { kind: "url", url };
   const kind = (found[1] ?? found[2] ?? "").toUpperCase();
-  const message = `${excerpt(url)} is not an image, but ${kind}. Take it out of the cell, or skip such rows with the step's when.`;
+  const remedy = kind === "PDF" ? "Name it under the step's files" : "Take it out of the cell";
+  const message = `${excerpt(url)} is not an image, but ${kind}. ${remedy}, or skip such rows with the step's when.`;
   throw new RowmillError("not_an_image", message);
+}
+
+function pdfAt(url: string): Image {
+  const found = NOT_A_PDF.exec(url);
+  if (!found) return { kind: "url", url };
+  const isImage = /^(image|png|jpe?g|webp|gif)$/i.test(found[1] ?? found[2] ?? "");
+  const remedy = isImage ? "Name it under the step's images" : "Export it as one";
+  throw new RowmillError(
+    "not_a_pdf",
+    `${excerpt(url)} is not a PDF. ${remedy}, or skip such rows with the step's when.`,
+  );
 }

@@ -15,6 +15,7 @@ export const Field = {
   /** The body's length less inline media. */
   textBytes: 9,
   items: 10,
+  /** See `packAttachments`. */
   attachments: 11,
   /** 0 for none, in this field and the rest. */
   maxOutputTokens: 12,

@@ -5,7 +5,17 @@ import type { Compiled, Image } from "../adapter.ts";
 import { splitDataUrl } from "../requests/measure.ts";
 import { withParams } from "../requests/params.ts";
 import { rememberLast } from "../requests/remember-last.ts";
-import { checkModelStep, promptOf, rehearsed, systemOf, unsupportedImage } from "../requests/step-checks.ts";
+import {
+  checkModelStep,
+  hasAttachments,
+  promptOf,
+  rehearsed,
+  systemOf,
+  TEXT_KEYS,
+  unsupportedAsset,
+  unsupportedImage,
+} from "../requests/step-checks.ts";
+import { turnMaker } from "../requests/turns.ts";
 import { type SchemaDialect, wireSchema } from "../requests/wire-schema.ts";
 import { inspectRequest } from "./inspect.ts";
 
@@ -29,22 +39,28 @@ const DIALECT: SchemaDialect = {
 };
 
 export function compileStep(step: Step, findings: Findings): Compiled | undefined {
-  const model = checkModelStep(step, "Anthropic", { text: ["system", "images", "schema"] }, findings);
+  const model = checkModelStep(step, "Anthropic", { text: TEXT_KEYS }, findings);
   if (model === undefined) return undefined;
   const outputConfig = rememberLast((schema: JsonObject, found) => ({
     format: { type: "json_schema", schema: wireSchema(schema, DIALECT, found) },
   }));
+  const examples = turnMaker();
   const body: Compiled["body"] = (values, found) => {
-    const { images, params } = values;
+    const { images, files = [], params } = values;
     const text = promptOf(values, found);
-    // Claude does best with the images before the question.
-    const content =
-      images.length === 0 ? text : [...images.map((image) => imageBlock(image, found)), { type: "text", text }];
+    // Claude does best with documents and images before the question.
+    const content = hasAttachments(values)
+      ? [
+          ...files.map((file) => block("document", file, found)),
+          ...images.map((image) => block("image", image, found)),
+          { type: "text", text },
+        ]
+      : text;
     const own = {
       model,
       max_tokens: params?.max_tokens === undefined ? defaultMaxTokens(params?.thinking) : undefined,
       system: systemOf(values),
-      messages: [{ role: "user", content }],
+      messages: [...examples(values, found), { role: "user", content }],
       output_config: outputConfig(values.schema, found),
     };
     return withParams(own, params, found);
@@ -64,20 +80,21 @@ function defaultMaxTokens(thinking: Json | undefined): number {
   );
 }
 
-function imageBlock(image: Image, findings: Findings): JsonObject {
-  if (image.kind === "local") {
-    return { type: "image", source: { type: "base64", media_type: image.file.mediaType, data: image.placeholder() } };
+function block(type: "image" | "document", given: Image, findings: Findings): JsonObject {
+  if (given.kind === "local") {
+    return { type, source: { type: "base64", media_type: given.file.mediaType, data: given.placeholder() } };
   }
-  if (image.kind !== "url") {
-    return image.kind === "file"
-      ? { type: "image", source: { type: "file", file_id: image.id } }
-      : unsupportedImage("asset:ID", "Anthropic", findings);
+  if (given.kind === "file") return { type, source: { type: "file", file_id: given.id } };
+  if (given.kind !== "url") {
+    return type === "image"
+      ? unsupportedImage("asset:ID", "Anthropic", findings)
+      : unsupportedAsset("Anthropic", findings);
   }
-  const inline = splitDataUrl(image.url);
+  const inline = splitDataUrl(given.url);
   return {
-    type: "image",
+    type,
     source: inline
       ? { type: "base64", media_type: inline.mediaType, data: inline.data }
-      : { type: "url", url: image.url },
+      : { type: "url", url: given.url },
   };
 }

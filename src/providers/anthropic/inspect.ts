@@ -14,6 +14,7 @@ import {
   outputCap,
   params,
   text,
+  USE_STEP_CAP,
   usuallyOneOf,
   whole,
   withPublished,
@@ -46,8 +47,8 @@ const MESSAGE = params(
     temperature: NO_SAMPLING,
     top_p: NO_SAMPLING,
     top_k: NO_SAMPLING,
-    max_output_tokens: 'Use "max_tokens".',
-    max_completion_tokens: 'Use "max_tokens".',
+    max_output_tokens: USE_STEP_CAP,
+    max_completion_tokens: USE_STEP_CAP,
     response_format: "Use the step's schema.",
     speed: "A batch has one speed. Leave it out.",
     workspace_id: "Set ANTHROPIC_WORKSPACE_ID.",
@@ -70,7 +71,7 @@ export function inspectRequest(body: JsonObject, findings: Findings): Measure {
   } else if (cap !== undefined && typeof budget === "number" && budget >= cap) {
     findings.problem(
       "bad_parameter",
-      `max_tokens is ${cap}, and must be more than the thinking budget of ${budget}.`,
+      `The output cap is ${cap}, and must be more than the thinking budget of ${budget}.`,
       "params.max_tokens",
     );
   }
@@ -91,7 +92,7 @@ function addBlocks(measure: Measure, blocks: unknown): void {
     if (cacheMark) addTraits(measure, Trait.writesCache);
     addBlocks(measure, content);
     if (!isJsonObject(source)) continue;
-    if (type !== "image") addTraits(measure, Trait.addsInput);
+    if (type !== "image") measure.hasDocuments = true;
     addAttachment(measure, source.url);
     addInline(measure, source.data);
   }

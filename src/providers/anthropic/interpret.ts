@@ -36,7 +36,7 @@ export function interpretLine(line: unknown): Answer | undefined {
 function messageVerdict(message: Fields<Message>): Verdict {
   const reason = message.stop_reason;
   const blocks = listOf(message.content);
-  if (reason === "max_tokens") return truncated("max_tokens", textIn(blocks));
+  if (reason === "max_tokens") return truncated(textIn(blocks));
   if (reason === "model_context_window_exceeded") return CONTEXT_FULL;
   if (reason === "refusal")
     return refused(textOf(fieldsOf(message.stop_details).explanation) ?? "The model declined to answer.");

@@ -28,9 +28,12 @@ export const GEMINI: Adapter = {
     priceList: "google",
     live: true,
     tooLargeAdvice: "Send its images by URL or as file:ID.",
+    // From its guides to documents and to media resolution.
+    pdf: { pageTokens: /^gemini-[12]\./.test(lane.model) ? 258 : 560, maxPages: 1000, maxBytes: 50_000_000 },
   }),
   checkLane: (lane, nowMs, findings) => checkModel(lane.model, MODELS, nowMs, findings),
   compile: compileStep,
+  capParam: () => "generationConfig.maxOutputTokens",
   inspect: (body, _lane, findings) => inspectRequest(body, findings),
   framing: () => ({ open: "", before: (id) => `{"key":"${id}","request":`, after: "}\n", separator: "", close: "" }),
   mediaKeys: ["data"],

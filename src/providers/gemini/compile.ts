@@ -1,12 +1,22 @@
 import type { Step } from "../../definition/job-schema.ts";
 import type { JsonObject } from "../../json/json.ts";
+import { PDF_TYPE } from "../../media/media-types.ts";
 import type { Findings } from "../../problems/problem.ts";
 import type { Compiled, Image } from "../adapter.ts";
 import { fieldsOf } from "../replies/fields.ts";
 import { splitDataUrl } from "../requests/measure.ts";
 import { withParams } from "../requests/params.ts";
 import { rememberLast } from "../requests/remember-last.ts";
-import { checkModelStep, promptOf, rehearsed, systemOf, unsupportedImage } from "../requests/step-checks.ts";
+import {
+  checkModelStep,
+  promptOf,
+  rehearsed,
+  systemOf,
+  TEXT_KEYS,
+  unsupportedAsset,
+  unsupportedImage,
+} from "../requests/step-checks.ts";
+import { turnMaker } from "../requests/turns.ts";
 import { inspectRequest } from "./inspect.ts";
 import { responseSchema } from "./response-schema.ts";
 
@@ -18,7 +28,7 @@ const IMAGE_CONFIG = { responseModalities: ["IMAGE"] };
 const FILES = "https://generativelanguage.googleapis.com/v1beta/files/";
 
 export function compileStep(step: Step, findings: Findings): Compiled | undefined {
-  const kinds = { text: ["system", "images", "schema"], image: ["system", "images"] } as const;
+  const kinds = { text: TEXT_KEYS, image: ["system", "images", "max_output_tokens"] } as const;
   const model = checkModelStep(step, "Gemini", kinds, findings)?.replace(/^models\//, "");
   if (model === undefined) return undefined;
   const makesImages = step.kind === "image";
@@ -30,12 +40,14 @@ export function compileStep(step: Step, findings: Findings): Compiled | undefine
     responseMimeType: "application/json",
     responseSchema: responseSchema(schema, found),
   }));
+  const examples = turnMaker((role, text) => ({ role: role === "user" ? role : "model", parts: [{ text }] }));
   const body: Compiled["body"] = (values, found) => {
-    const parts: JsonObject[] = [{ text: promptOf(values, found) }];
+    const parts = values.files?.map((file) => pdfPart(file, found)) ?? [];
+    parts.push({ text: promptOf(values, found) });
     for (const image of values.images) parts.push(imagePart(image, found));
     const asksForImages = makesImages && !fieldsOf(values.params?.generationConfig).responseModalities;
     const own = {
-      contents: [{ role: "user", parts }],
+      contents: [...examples(values, found), { role: "user", parts }],
       systemInstruction: system(systemOf(values), found),
       generationConfig: asksForImages ? IMAGE_CONFIG : jsonConfig(values.schema, found),
     };
@@ -43,6 +55,12 @@ export function compileStep(step: Step, findings: Findings): Compiled | undefine
   };
   const endpoint = makesImages ? IMAGE : TEXT;
   return rehearsed(step, { model, endpoint, settings: {}, body }, (made) => inspectRequest(made, findings), findings);
+}
+
+function pdfPart(pdf: Image, findings: Findings): JsonObject {
+  if (pdf.kind === "asset") return unsupportedAsset("Gemini", findings);
+  const part = imagePart(pdf, findings);
+  return part.fileData ? { fileData: { ...(part.fileData as JsonObject), mimeType: PDF_TYPE } } : part;
 }
 
 function imagePart(image: Image, findings: Findings): JsonObject {

@@ -1,4 +1,5 @@
 import { isJsonObject, type JsonObject } from "../../json/json.ts";
+import { PDF_TYPE } from "../../media/media-types.ts";
 import type { Findings } from "../../problems/problem.ts";
 import { advise } from "../../problems/remedies.ts";
 import type { Measure } from "../adapter.ts";
@@ -16,6 +17,7 @@ import {
   outputCap,
   params,
   text,
+  USE_STEP_CAP,
   whole,
   withPublished,
 } from "../requests/params.ts";
@@ -65,8 +67,9 @@ const REQUEST = params(
   {
     ...Object.fromEntries(Object.keys(CONFIG_RULES).map((name) => [name, `Use "generationConfig.${name}".`])),
     config: 'Use "generationConfig".',
-    max_tokens: 'Use "generationConfig.maxOutputTokens".',
-    max_output_tokens: 'Use "generationConfig.maxOutputTokens".',
+    maxOutputTokens: USE_STEP_CAP,
+    max_tokens: USE_STEP_CAP,
+    max_output_tokens: USE_STEP_CAP,
     size: 'Use "generationConfig.imageConfig".',
   },
 );
@@ -113,7 +116,9 @@ export function inspectRequest(body: JsonObject, findings: Findings): Measure {
       const uri = textOf(fieldsOf(fileData).fileUri);
       if (!inlineData && !fileData) continue;
       addAttachment(measure, uri?.includes("/v1beta/files/") ? undefined : uri);
-      if (!textOf(fieldsOf(inlineData ?? fileData).mimeType)?.startsWith("image/")) addTraits(measure, Trait.addsInput);
+      const mediaType = textOf(fieldsOf(inlineData ?? fileData).mimeType);
+      if (mediaType === PDF_TYPE) measure.hasDocuments = true;
+      else if (!mediaType?.startsWith("image/")) addTraits(measure, Trait.addsInput);
     }
   }
   return measure;

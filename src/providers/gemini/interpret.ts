@@ -53,7 +53,7 @@ function responseVerdict(reply: Fields<GenerateContentResponse>, wantsImage: boo
     else if (part.functionCall) calls = [...(calls ?? []), part.functionCall];
     else text += textOf(part.text) ?? "";
   }
-  if (reason === "MAX_TOKENS") return truncated("generationConfig.maxOutputTokens", wantsImage ? undefined : text);
+  if (reason === "MAX_TOKENS") return truncated(wantsImage ? undefined : text);
   if (wantsImage) return media ? { outcome: "done", media } : NO_IMAGE;
   if (media) return { outcome: "done", text: text || undefined, media };
   return calls ? toolCalls(calls) : textVerdict(text);

@@ -1,7 +1,7 @@
 import type { Adapter, Limits } from "../adapter.ts";
 import { checkModel } from "../requests/model-life.ts";
-import { compileStep } from "./compile.ts";
-import { EMBEDDINGS, RESPONSES } from "./endpoints.ts";
+import { compileStep, endpointOf } from "./compile.ts";
+import { CAP_PARAMS, EMBEDDINGS, RESPONSES } from "./endpoints.ts";
 import type { Service } from "./hosts.ts";
 import { inspectRequest } from "./inspect.ts";
 import { interpretLine, MEDIA_KEYS, quoteVectors } from "./interpret.ts";
@@ -17,7 +17,7 @@ export function openAiAdapter(service: Service): Adapter {
     host: service.baseUrl,
 
     limits(lane) {
-      const { maxRows, maxBytes, maxCreatesPerHour, priceList } = service.hostAt(lane.host);
+      const { maxRows, maxBytes, maxCreatesPerHour, priceList, pdf } = service.hostAt(lane.host);
       return {
         maxRows,
         maxBytes,
@@ -28,6 +28,7 @@ export function openAiAdapter(service: Service): Adapter {
         priceList,
         live: true,
         tooLargeAdvice: "Send its images by URL or as file:ID.",
+        pdf,
       };
     },
 
@@ -45,6 +46,7 @@ export function openAiAdapter(service: Service): Adapter {
     },
 
     compile: (step, findings) => compileStep(step, service, findings),
+    capParam: (step) => CAP_PARAMS.get(endpointOf(step)),
     readyMade: READY_LINES,
     inspect: (body, lane, findings) => inspectRequest(body, lane.endpoint, service.hostAt(lane.host), findings),
 

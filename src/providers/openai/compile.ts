@@ -1,28 +1,31 @@
 import type { Step } from "../../definition/job-schema.ts";
 import type { JsonObject } from "../../json/json.ts";
+import { PDF_TYPE } from "../../media/media-types.ts";
 import type { Findings } from "../../problems/problem.ts";
 import type { Compiled, Image, StepValues } from "../adapter.ts";
 import { withParams } from "../requests/params.ts";
 import { rememberLast } from "../requests/remember-last.ts";
 import {
   checkModelStep,
+  hasAttachments,
   promptOf,
   rehearsed,
-  type StepKey,
   systemOf,
+  TEXT_KEYS,
+  unsupportedAsset,
+  unsupportedFile,
   unsupportedImage,
 } from "../requests/step-checks.ts";
+import { turnMaker } from "../requests/turns.ts";
 import { type SchemaDialect, wireSchema } from "../requests/wire-schema.ts";
 import { CHAT, EMBEDDINGS, IMAGE_EDITS, IMAGE_GENERATIONS, RESPONSES } from "./endpoints.ts";
 import { GROQ, type Service } from "./hosts.ts";
 import { inspectRequest } from "./inspect.ts";
 
-const TEXT_KEYS: StepKey[] = ["endpoint", "system", "images", "schema"];
-
 export function compileStep(step: Step, service: Service, findings: Findings): Compiled | undefined {
   const { title, endpoints } = service.usualHost;
   const others = endpoints.includes(EMBEDDINGS) ? { image: ["images" as const], embedding: [] } : {};
-  const model = checkModelStep(step, title, { text: TEXT_KEYS, ...others }, findings);
+  const model = checkModelStep(step, title, { text: ["endpoint", ...TEXT_KEYS], ...others }, findings);
   if (model === undefined) return undefined;
   const endpoint = endpointOf(step);
   if (endpoint !== IMAGE_EDITS && endpoint !== IMAGE_GENERATIONS && /^(gpt-image|dall-e)/.test(model)) {
@@ -49,7 +52,7 @@ export function compileStep(step: Step, service: Service, findings: Findings): C
   );
 }
 
-function endpointOf(step: Step): string {
+export function endpointOf(step: Step): string {
   if (step.kind === "embedding") return EMBEDDINGS;
   if (step.kind === "image") return step.images === undefined ? IMAGE_GENERATIONS : IMAGE_EDITS;
   return step.endpoint === "chat" ? CHAT : RESPONSES;
@@ -61,6 +64,7 @@ function bodyMaker(model: string, endpoint: string, dialect: SchemaDialect): Com
     strict: true,
     schema: wireSchema(schema, dialect, findings),
   });
+  const examples = turnMaker();
   if (endpoint === RESPONSES) {
     const text = rememberLast((schema: JsonObject, findings) => ({
       format: { type: "json_schema", ...strict(schema, findings) },
@@ -68,7 +72,7 @@ function bodyMaker(model: string, endpoint: string, dialect: SchemaDialect): Com
     return (values, findings) => ({
       model,
       instructions: systemOf(values),
-      input: responsesInput(values, findings),
+      input: responsesInput(examples(values, findings), values, findings),
       text: text(values.schema, findings),
     });
   }
@@ -81,7 +85,12 @@ function bodyMaker(model: string, endpoint: string, dialect: SchemaDialect): Com
     return (values, findings) => {
       const first = system(systemOf(values), findings);
       const user = { role: "user", content: chatContent(values, findings) };
-      return { model, messages: first ? [first, user] : [user], response_format: format(values.schema, findings) };
+      const turns = examples(values, findings);
+      return {
+        model,
+        messages: first ? [first, ...turns, user] : [...turns, user],
+        response_format: format(values.schema, findings),
+      };
     };
   }
   if (endpoint === EMBEDDINGS) return (values, findings) => ({ model, input: promptOf(values, findings) });
@@ -92,26 +101,45 @@ function bodyMaker(model: string, endpoint: string, dialect: SchemaDialect): Com
   });
 }
 
-function responsesInput(values: StepValues, findings: Findings): string | JsonObject[] {
+function responsesInput(turns: JsonObject[], values: StepValues, findings: Findings): string | JsonObject[] {
   const text = promptOf(values, findings);
-  if (values.images.length === 0) return text;
+  if (!hasAttachments(values)) return turns.length === 0 ? text : [...turns, { role: "user", content: text }];
+  const files = (values.files ?? []).map((file) => ({ type: "input_file", ...fileSource(file, findings) }));
   const images = values.images.map((image) => ({
     type: "input_image",
     ...imageSource(image, findings),
     detail: "auto",
   }));
-  return [{ role: "user", content: [{ type: "input_text", text }, ...images] }];
+  return [...turns, { role: "user", content: [...files, { type: "input_text", text }, ...images] }];
 }
 
 function chatContent(values: StepValues, findings: Findings): string | JsonObject[] {
   const text = promptOf(values, findings);
-  if (values.images.length === 0) return text;
+  if (!hasAttachments(values)) return text;
+  const files = (values.files ?? []).map((file) => {
+    const source = fileSource(file, findings);
+    return source.file_url === undefined
+      ? { type: "file", file: source }
+      : unsupportedFile(
+          "a URL",
+          "The chat endpoint",
+          "Give a local file or file:ID, or set the step's endpoint to responses.",
+          findings,
+        );
+  });
   const images = values.images.map((image) =>
     image.kind === "file"
       ? unsupportedImage("file:ID", "The chat endpoint", findings)
       : { type: "image_url", image_url: { url: imageSource(image, findings).image_url } },
   );
-  return [{ type: "text", text }, ...images];
+  return [...files, { type: "text", text }, ...images];
+}
+
+/** Inline data needs a name. A local file's is made from its content, so that renaming the file makes no new request. */
+function fileSource(pdf: Image, findings: Findings): JsonObject {
+  if (pdf.kind === "local") return { filename: pdf.file.name, file_data: pdf.placeholder(`data:${PDF_TYPE};base64,`) };
+  if (pdf.kind !== "url") return pdf.kind === "file" ? { file_id: pdf.id } : unsupportedAsset("OpenAI", findings);
+  return pdf.url.startsWith("data:") ? { filename: "document.pdf", file_data: pdf.url } : { file_url: pdf.url };
 }
 
 function imageSource(image: Image, findings: Findings): JsonObject {

@@ -1,3 +1,4 @@
+import type { CapParam } from "../../definition/output-cap.ts";
 import type { Json } from "../../json/json.ts";
 import { PUBLISHED_CHOICES, PUBLISHED_FIELDS } from "../published.ts";
 import {
@@ -12,6 +13,7 @@ import {
   type Params,
   params,
   text,
+  USE_STEP_CAP,
   usuallyOneOf,
   whole,
   withPublished,
@@ -24,6 +26,13 @@ export const EMBEDDINGS = "/v1/embeddings";
 export const MODERATIONS = "/v1/moderations";
 export const IMAGE_GENERATIONS = "/v1/images/generations";
 export const IMAGE_EDITS = "/v1/images/edits";
+
+/** By endpoint. Chat's older `max_tokens` is refused by reasoning models. */
+export const CAP_PARAMS = new Map<string, CapParam>([
+  [RESPONSES, "max_output_tokens"],
+  [CHAT, "max_completion_tokens"],
+  [COMPLETIONS, "max_tokens"],
+]);
 
 const GENERATION = {
   model: text,
@@ -143,7 +152,11 @@ function imageSize(value: Json): string | undefined {
     : "auto or WIDTHxHEIGHT, such as 1024x1024: multiples of 16 up to 3840, within 3:1, of 655,360 to 8,294,400 pixels";
 }
 
-const CHAT_ADVICE = { max_output_tokens: 'Use "max_completion_tokens".', reasoning: 'Use "reasoning_effort".' };
+const RESPONSES_CAP_ADVICE = `${USE_STEP_CAP} In a ready-made line, use "max_output_tokens".`;
+const CHAT_ADVICE = {
+  max_output_tokens: `${USE_STEP_CAP} In a ready-made line, use "max_completion_tokens".`,
+  reasoning: 'Use "reasoning_effort".',
+};
 
 /** With the fields that only Groq takes, from groq-sdk. */
 export const GROQ_CHAT = params(
@@ -169,8 +182,8 @@ export const ENDPOINTS = new Map<string, Params>([
     RESPONSES,
     // The API echoes the penalties in each response, though the SDK's type lacks them.
     params("The Responses endpoint", withPublished(PUBLISHED_FIELDS.responses, { ...RESPONSES_RULES, ...PENALTIES }), {
-      max_tokens: 'Use "max_output_tokens".',
-      max_completion_tokens: 'Use "max_output_tokens".',
+      max_tokens: RESPONSES_CAP_ADVICE,
+      max_completion_tokens: RESPONSES_CAP_ADVICE,
       messages: 'Use "input".',
       reasoning_effort: 'Use "reasoning.effort".',
       response_format: 'Use the step\'s schema, or "text.format".',

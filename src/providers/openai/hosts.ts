@@ -1,8 +1,9 @@
 import type { Json } from "../../json/json.ts";
-import type { Environment } from "../adapter.ts";
+import type { Environment, PdfLimits } from "../adapter.ts";
 import { baseUrl, setting } from "../calls/credentials.ts";
 import { MODEL_ENDS } from "../published.ts";
 import type { ModelLives } from "../requests/model-life.ts";
+import { TEXT_AND_PICTURE_TOKENS } from "../requests/pdfs.ts";
 import type { SchemaDialect } from "../requests/wire-schema.ts";
 import { CHAT, ENDPOINTS, RESPONSES } from "./endpoints.ts";
 
@@ -20,6 +21,7 @@ export interface Host {
   /** The expiry to ask for on files. */
   fileLifeSeconds?: number;
   pollAfterMs?: number;
+  pdf?: PdfLimits;
 }
 
 /** A provider's name in a job: where its settings are, and which host they lead to. */
@@ -43,6 +45,9 @@ const OPENAI_MODELS: ModelLives = {
   instead: (model) => (/image|dall-e/.test(model) ? "gpt-image-2.5-flare" : "gpt-6-luna"),
 };
 
+// From the guide to file inputs. It says that the text and a picture of each page are billed, and gives no figure.
+const PDF: PdfLimits = { pageTokens: TEXT_AND_PICTURE_TOKENS, maxBytes: 50_000_000 };
+
 // From developers.openai.com/api/docs/guides/batch. The cap is 200 MiB; the round figure leaves a margin.
 const OPENAI: Host = {
   title: "OpenAI",
@@ -52,6 +57,7 @@ const OPENAI: Host = {
   maxCreatesPerHour: 2000,
   priceList: "openai",
   models: OPENAI_MODELS,
+  pdf: PDF,
 };
 
 // From groq-sdk, which says 100 MB where Groq's guide says 200.
@@ -74,6 +80,7 @@ const AZURE: Host = {
   createEndpoint: "/chat/completions",
   fileLifeSeconds: 30 * 24 * 3600,
   pollAfterMs: 60_000,
+  pdf: PDF,
 };
 
 // From OpenAI's guide to Structured Outputs.

@@ -98,8 +98,8 @@ function addParts(measure: Measure, parts: Json | undefined): void {
   if (!Array.isArray(parts)) return;
   for (const part of parts) {
     if (!isJsonObject(part)) continue;
-    if (part.type === "input_file" || part.type === "item_reference" || part.file || part.input_audio)
-      addTraits(measure, Trait.addsInput);
+    if (part.type === "input_file" || part.file) measure.hasDocuments = true;
+    if (part.type === "item_reference" || part.input_audio) addTraits(measure, Trait.addsInput);
     if (Array.isArray(part.output)) addParts(measure, part.output);
     else if (part.content !== undefined) addParts(measure, part.content);
     else if (part.type === "input_image") addAttachment(measure, part.image_url);

@@ -73,7 +73,7 @@ function responseVerdict(body: Fields<Response>): Verdict {
   if (body.status === "incomplete") {
     const { reason } = fieldsOf(body.incomplete_details);
     if (reason === "content_filter") return FILTERED;
-    return reason === "max_output_tokens" ? truncated("max_output_tokens") : stoppedEarly(textOf(reason));
+    return reason === "max_output_tokens" ? truncated() : stoppedEarly(textOf(reason));
   }
   if (!Array.isArray(body.output)) return UNREADABLE;
   if ((body.status ?? "completed") !== "completed") return stoppedEarly(textOf(body.status));
@@ -110,7 +110,7 @@ function choiceVerdict(choice: Fields<ChatCompletion.Choice & { text: string }>)
   const refusal = textOf(message.refusal);
   if (refusal) return refused(refusal);
   const reason = choice.finish_reason;
-  if (reason === "length") return truncated("max_completion_tokens", textOf(message.content) ?? textOf(choice.text));
+  if (reason === "length") return truncated(textOf(message.content) ?? textOf(choice.text));
   if (reason === "content_filter") return FILTERED;
   if (reason !== "stop" && reason !== "tool_calls" && reason !== "function_call") return stoppedEarly(textOf(reason));
   if (listOf(message.tool_calls).length > 0) return toolCalls(listOf(message.tool_calls));

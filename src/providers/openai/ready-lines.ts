@@ -1,4 +1,5 @@
 import type { Step } from "../../definition/job-schema.ts";
+import { withCap } from "../../definition/output-cap.ts";
 import { isJsonObject, type Json, type JsonObject } from "../../json/json.ts";
 import { didYouMean } from "../../problems/did-you-mean.ts";
 import type { Findings } from "../../problems/problem.ts";
@@ -6,7 +7,7 @@ import { advise, type Message } from "../../problems/remedies.ts";
 import type { ReadyMade, ReadyRequest } from "../adapter.ts";
 import { fieldsOf, textOf } from "../replies/fields.ts";
 import { checkReadyStep, withStepParams } from "../requests/ready-params.ts";
-import { ENDPOINTS } from "./endpoints.ts";
+import { CAP_PARAMS, CHAT, ENDPOINTS } from "./endpoints.ts";
 import { strictFaults } from "./strict-faults.ts";
 
 /** Batch input lines: `{custom_id, method, url, body}`. */
@@ -17,7 +18,7 @@ export const READY_LINES: ReadyMade = {
     isJsonObject(record.body) &&
     ("custom_id" in record || "url" in record),
   settings(step, _envelope, findings) {
-    checkReadyStep(step, ["model", "price"], findings);
+    checkReadyStep(step, ["model", "price", "max_output_tokens"], findings);
     return {};
   },
   request: readLine,
@@ -32,7 +33,7 @@ function readLine(record: Json, step: Step, findings: Findings): ReadyRequest | 
   const url = textOf(record.url) ?? "";
   // Azure's examples leave the version out.
   const endpoint = ENDPOINTS.has(url) ? url : `/v1${url}`;
-  let body = withStepParams(record.body, step);
+  let body = withStepCap(withStepParams(record.body, step), step, endpoint);
   if (body.model === undefined) body = { ...body, model: step.model };
   const model = textOf(body.model);
   const faults = [
@@ -50,6 +51,13 @@ function readLine(record: Json, step: Step, findings: Findings): ReadyRequest | 
   return faults.length > 0 || model === undefined
     ? undefined
     : { model, endpoint, body, id, schema: schemaOf(body, findings) };
+}
+
+/** A chat line that says `max_tokens` may be for a host that knows no other name, so it keeps that one. */
+function withStepCap(body: JsonObject, { max_output_tokens: tokens }: Step, endpoint: string): JsonObject {
+  const usual = CAP_PARAMS.get(endpoint);
+  if (tokens === undefined || usual === undefined) return body;
+  return withCap(body, endpoint === CHAT && body.max_tokens !== undefined ? "max_tokens" : usual, tokens);
 }
 
 /** Only a strict schema binds the answer. The line is the user's own, so its faults are listed and not mended. */

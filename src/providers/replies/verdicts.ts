@@ -31,8 +31,8 @@ export function toolCalls(calls: readonly unknown[]): Verdict {
 }
 
 /** `text` is what there was by then. */
-export function truncated(capName: string, text?: string): Verdict {
-  const message = `The answer was cut off at the output cap. Raise params.${capName} and retry.`;
+export function truncated(text?: string): Verdict {
+  const message = "The answer was cut off at the output cap. Raise max_output_tokens and retry.";
   return { ...notDone("failed", "truncated", message), text: text || undefined };
 }
 

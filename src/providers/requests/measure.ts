@@ -3,7 +3,7 @@ import type { Measure } from "../adapter.ts";
 
 /** What makes a request cost more, or less, than its size and its output cap say. A stored format. */
 export const Trait = {
-  /** The provider adds input of its own: a tool's results, a stored prompt or conversation, a file's pages. */
+  /** The provider adds input of its own: a tool's results, a stored prompt or conversation, a file's uncounted pages. */
   addsInput: 1,
   /** The provider runs tools for it, which have fees. */
   runsTools: 2,
@@ -12,10 +12,15 @@ export const Trait = {
   writesCache: 8,
   flex: 16,
   priority: 32,
+  /** Some of its pages are assumed, since a PDF is given by URL or id. */
+  assumesPages: 2048,
 } as const;
 export const HOSTED_TOOLS = Trait.addsInput | Trait.runsTools;
 const TRAIT_BITS = 12;
 const MAX_IMAGE_TOKENS = 2 ** (31 - TRAIT_BITS) - 1;
+const ATTACHMENT_BITS = 16;
+const MAX_ATTACHMENTS = 2 ** ATTACHMENT_BITS - 1;
+const MAX_PAGES = 2 ** (31 - ATTACHMENT_BITS) - 1;
 
 export function addTraits(measure: Measure, traits: number): void {
   measure.traits = (measure.traits ?? 0) | traits;
@@ -33,12 +38,26 @@ export function addServiceTier(measure: Measure, name: Json | undefined): void {
 }
 
 /** One word for a request's record: its traits, and above them its tokens for an image. */
-export function packTraits({ traits = 0, imageTokens = 0 }: Measure): number {
-  return traits | (Math.min(imageTokens, MAX_IMAGE_TOKENS) << TRAIT_BITS);
+export function packTraits({ traits = 0, imageTokens = 0, hasDocuments, pages }: Measure): number {
+  const ofUncounted = hasDocuments && pages === undefined ? Trait.addsInput : 0;
+  return traits | ofUncounted | (Math.min(imageTokens, MAX_IMAGE_TOKENS) << TRAIT_BITS);
 }
 
 export function imageTokensIn(packedTraits: number): number {
   return packedTraits >> TRAIT_BITS;
+}
+
+/** One word for a request's record: its attachments, and above them its pages. It is 0 only if nothing is attached. */
+export function packAttachments({ attachments, pages = 0 }: Measure): number {
+  return Math.min(attachments, MAX_ATTACHMENTS) | (Math.min(pages, MAX_PAGES) << ATTACHMENT_BITS);
+}
+
+export function attachmentsIn(packedAttachments: number): number {
+  return packedAttachments & MAX_ATTACHMENTS;
+}
+
+export function pagesIn(packedAttachments: number): number {
+  return packedAttachments >> ATTACHMENT_BITS;
 }
 
 /** Counts an image or file that goes in. `source` is its URL or data URL, if it has one. */

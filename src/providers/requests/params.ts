@@ -21,6 +21,8 @@ export interface Params {
 
 /** Reasoning is billed as output and comes first, so under this a model may have nothing left for its answer. */
 const SMALL_OUTPUT_CAP_TOKENS = 500;
+/** For a cap in `params` under another provider's name. */
+export const USE_STEP_CAP = 'Set "max_output_tokens" on the step, outside params.';
 const LONG_NAME_LETTERS = 8;
 
 export const anything: Rule = () => undefined;
@@ -136,7 +138,7 @@ export function outputCap(cap: Json | undefined, name: string, findings: Finding
     findings.warning(
       "small_output_cap",
       advise(
-        `${name} is ${cap}. Reasoning counts towards it, and an answer that is cut off is billed and fails${cap === 1 ? " if it has no text" : ""}.`,
+        `The output cap is ${cap}. Reasoning counts towards it, and an answer that is cut off is billed and fails${cap === 1 ? " if it has no text" : ""}.`,
         "try_sample",
       ),
       `params.${name}`,

@@ -11,8 +11,11 @@ const OPTIONAL_KEYS = [
   "format",
   "endpoint",
   "system",
+  "examples",
   "prompt",
   "images",
+  "files",
+  "max_output_tokens",
   "schema",
   "input",
   "concurrency",
@@ -20,6 +23,9 @@ const OPTIONAL_KEYS = [
 ] as const;
 export type StepKey = (typeof OPTIONAL_KEYS)[number];
 type Kind = NonNullable<Step["kind"]>;
+
+/** Those that a text step can use on any provider of models. */
+export const TEXT_KEYS: StepKey[] = ["system", "examples", "images", "files", "schema", "max_output_tokens"];
 
 const SOME_PROMPT = "prompt";
 const SOME_IMAGE: Image = { kind: "url", url: "https://example.com/image.png" };
@@ -92,8 +98,22 @@ export function promptOf({ prompt = "" }: StepValues, findings: Findings): strin
   return SOME_PROMPT;
 }
 
+export function hasAttachments({ images, files }: StepValues): boolean {
+  return images.length > 0 || (files !== undefined && files.length > 0);
+}
+
 export function systemOf({ system }: StepValues): string | undefined {
   return system?.trim() ? system : undefined;
+}
+
+/** The same as `unsupportedImage`, for a PDF. */
+export function unsupportedFile(given: string, user: string, remedy: string, findings: Findings): JsonObject {
+  findings.problem("unsupported_file", `${user} cannot take a PDF as ${given}. ${remedy}`, "files");
+  return {};
+}
+
+export function unsupportedAsset(user: string, findings: Findings): JsonObject {
+  return unsupportedFile("asset:ID", user, "Give a URL, a local file or file:ID.", findings);
 }
 
 /** Reports an image given in a way that `user` cannot take. Returns a stand-in for its part of the body. */

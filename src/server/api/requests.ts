@@ -68,7 +68,7 @@ export const retrySchema = z.strictObject({
   rows: z.array(z.string()).optional().describe("Keys or row numbers. These rows are redone even if they are done."),
   indexes: z.array(z.int().nonnegative()).optional().describe("The same, by index."),
   step: z.string().optional().describe("Only this step."),
-  set: z.array(z.string()).optional().describe("Such as params.max_output_tokens=2000, for the retried rows alone."),
+  set: z.array(z.string()).optional().describe("Such as max_output_tokens=2000, for the retried rows alone."),
   live: checkSchema.shape.live,
   resend_unknown: flag("Send again the batches whose fate cannot be learnt. They may then be paid for twice."),
   yes,

@@ -1,6 +1,7 @@
 import { schemaReader, subschemas } from "../answers/subschemas.ts";
-import { Conversation } from "../batches/conversation.ts";
+import { Conversation, type Part } from "../batches/conversation.ts";
 import { type Asked, hasSearchTool } from "../batches/extras.ts";
+import { REMOTE_PDF, readPdf } from "../batches/pdf.ts";
 import { askOrRejection, type Row, rowOf } from "../batches/row.ts";
 import { choiceAt, type Fields, integerAt, isObject, listAt, names, objectAt, stringAt } from "../http/fields.ts";
 import { invalid } from "../http/rejection.ts";
@@ -18,6 +19,11 @@ const OUTPUT_CONFIG = names("effort format");
 const TTLS = ["5m", "1h"] as const;
 const FORMAT = names("type schema");
 const IMAGE_TYPES = ["image/jpeg", "image/png", "image/gif", "image/webp"];
+/** The least that the guide gives for a page's text, and as much again for its picture. */
+const PAGE_TOKENS = 3000;
+/** What fits, in base64, in a request of 32 MB. */
+const MAX_PDF_BYTES = 24_000_000;
+const SMALL_WINDOW = /^claude-(3|\w+-4-[015])/;
 const UNSUPPORTED_KEYWORDS =
   "minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength maxItems oneOf".split(" ");
 
@@ -46,7 +52,8 @@ export function readMessageRequest(id: string, params: Fields, version: Version,
   const ask = askOrRejection(model, () => {
     stringAt(objectAt(params, "", KNOWN[version]).model, "model");
     if (params.stream) throw invalid("stream: streaming is not supported here");
-    const conversation = new Conversation();
+    const maxPages = SMALL_WINDOW.test(model) ? 100 : 600;
+    const conversation = new Conversation({ pageTokens: PAGE_TOKENS, maxPages, maxBytes: MAX_PDF_BYTES });
     const add = (role: string, content: unknown): void =>
       typeof content === "string"
         ? conversation.add(role, content)
@@ -79,15 +86,18 @@ function schemaOf(params: Fields): string | undefined {
   return readSchema(objectAt(schema, "output_config.format.schema"));
 }
 
-function blockText(value: unknown): string | undefined {
+function blockText(value: unknown): Part {
   const block = objectAt(value, "content");
   const type = choiceAt(block.type, "content.type", ["text", "image", "document", "tool_use", "tool_result"]);
   if (type === "text") return stringAt(block.text, "content.text");
-  if (type !== "image") return undefined;
+  if (type !== "image" && type !== "document") return undefined;
   const source = objectAt(block.source, "source");
+  if (type === "document" && (source.type === "text" || source.type === "content")) return undefined;
   const kind = choiceAt(source.type, "source.type", ["base64", "url", "file"]);
   const field = { base64: "data", url: "url", file: "file_id" }[kind];
-  stringAt(source[field], `source.${field}`);
-  if (kind === "base64") choiceAt(source.media_type, "source.media_type", IMAGE_TYPES);
-  return undefined;
+  const given = stringAt(source[field], `source.${field}`);
+  if (kind === "base64")
+    choiceAt(source.media_type, "source.media_type", type === "image" ? IMAGE_TYPES : ["application/pdf"]);
+  if (type === "image") return undefined;
+  return kind === "base64" ? readPdf(given, "source.data") : REMOTE_PDF;
 }

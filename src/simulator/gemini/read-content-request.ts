@@ -1,6 +1,7 @@
 import { schemaReader, subschemas } from "../answers/subschemas.ts";
-import { Conversation } from "../batches/conversation.ts";
+import { Conversation, type Part } from "../batches/conversation.ts";
 import { hasSearchTool } from "../batches/extras.ts";
+import { type PdfRules, REMOTE_PDF, readPdf } from "../batches/pdf.ts";
 import { type Ask, askOrRejection, hashOfBody, type Row, rowOf, type Task } from "../batches/row.ts";
 import { choiceAt, type Fields, integerAt, listAt, names, objectAt, stringAt } from "../http/fields.ts";
 import { Rejection } from "../http/rejection.ts";
@@ -21,6 +22,8 @@ const SCHEMA =
 const SCHEMA_TYPES = ["STRING", "NUMBER", "INTEGER", "BOOLEAN", "ARRAY", "OBJECT", "NULL"];
 const ASPECT_RATIOS = "1:1 21:9 2:3 3:2 3:4 4:3 4:5 5:4 9:16 16:9 1:4 4:1 1:8 8:1".split(" ");
 const IMAGE_SIDES = { "512": 512, "1K": 1024, "2K": 2048, "4K": 4096, "8K": 8192 };
+/** As Gemini 3 bills a page at its default resolution. */
+const PDFS: PdfRules = { pageTokens: 560, maxPages: 1000, maxBytes: 50_000_000 };
 const TOKENS_PER_IMAGE = 1120;
 /** By side, where it is not the usual. */
 const IMAGE_TOKENS: Record<number, number> = { 512: 747, 2048: 1680, 4096: 2520 };
@@ -54,7 +57,7 @@ export function forModel(row: Row, model: string): Row {
 }
 
 function askOf(request: Fields): Ask {
-  const conversation = new Conversation();
+  const conversation = new Conversation(PDFS);
   const add = (content: unknown, givenRole?: string): void => {
     const { role, parts } = objectAt(content, "contents");
     conversation.addParts(
@@ -79,12 +82,14 @@ function askOf(request: Fields): Ask {
   return conversation.ask({ kind: "text", model: "", maxTokens, schemaJson }, asked);
 }
 
-function partText(value: unknown): string | undefined {
+function partText(value: unknown): Part {
   const { text, inlineData, fileData } = messageAt(value, "parts", PART);
   if (inlineData)
     for (const field of ["mimeType", "data"])
       stringAt(messageAt(inlineData, "inlineData")[field], `inlineData.${field}`);
   if (fileData) stringAt(messageAt(fileData, "fileData").fileUri, "fileData.fileUri");
+  const { mimeType, data } = messageAt(inlineData ?? fileData ?? {}, "parts");
+  if (mimeType === "application/pdf") return inlineData ? readPdf(data as string, "inlineData.data") : REMOTE_PDF;
   return text === undefined ? undefined : stringAt(text, "parts.text");
 }
 

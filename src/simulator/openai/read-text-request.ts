@@ -1,5 +1,6 @@
-import { Conversation } from "../batches/conversation.ts";
+import { Conversation, type Part } from "../batches/conversation.ts";
 import { hasSearchTool } from "../batches/extras.ts";
+import { type Pdf, type PdfRules, REMOTE_PDF, readPdf } from "../batches/pdf.ts";
 import type { Ask } from "../batches/row.ts";
 import { choiceAt, type Fields, integerAt, listAt, names, objectAt, stringAt } from "../http/fields.ts";
 import { invalid } from "../http/rejection.ts";
@@ -18,6 +19,9 @@ const COMPLETIONS = names(`model prompt best_of echo frequency_penalty logit_bia
 const TEXT_OPTIONS = names("format verbosity");
 const ROLES = ["user", "system", "developer", "assistant", "tool"];
 const FORMAT_TYPES = ["text", "json_object", "json_schema"];
+/** A page is billed as its text and a picture. OpenAI gives no figure for them. */
+const PDFS: PdfRules = { pageTokens: 3000, maxPages: Infinity, maxBytes: 50_000_000 };
+const CHAT_FILE = names("file_data file_id filename");
 
 export function readResponsesRequest(body: Fields, model: string): Ask {
   if ("response_format" in body) {
@@ -26,7 +30,7 @@ export function readResponsesRequest(body: Fields, model: string): Ask {
   }
   objectAt(body, "", RESPONSES);
   checkSampling(body, model, objectAt(body.reasoning ?? {}, "reasoning").effort);
-  const conversation = new Conversation();
+  const conversation = new Conversation(PDFS);
   conversation.add("system", stringAt(body.instructions ?? "", "instructions"));
   if (typeof body.input === "string") conversation.add("user", body.input);
   else addMessages(conversation, body.input, "input", responsesPartText);
@@ -40,7 +44,7 @@ export function readResponsesRequest(body: Fields, model: string): Ask {
 export function readChatRequest(body: Fields, model: string): Ask {
   objectAt(body, "", CHAT);
   checkSampling(body, model, body.reasoning_effort);
-  const conversation = new Conversation();
+  const conversation = new Conversation(PDFS);
   addMessages(conversation, body.messages, "messages", chatPartText);
   const format = body.response_format ? objectAt(body.response_format, "response_format") : undefined;
   const schemaJson = format && schemaOf(format, "response_format", "json_schema");
@@ -72,7 +76,7 @@ function addMessages(
   conversation: Conversation,
   messages: unknown,
   param: string,
-  textOf: (part: unknown) => string | undefined,
+  textOf: (part: unknown) => Part,
 ): void {
   for (const message of listAt(messages, param)) {
     const { role, content, type = "message" } = objectAt(message, param);
@@ -83,18 +87,35 @@ function addMessages(
   }
 }
 
-function responsesPartText(value: unknown): string | undefined {
+function responsesPartText(value: unknown): Part {
   const part = objectAt(value, "content");
   const type = choiceAt(part.type, "content.type", ["input_text", "output_text", "input_image", "input_file"]);
+  if (type === "input_file") return readFile(part, "content");
   if (type === "input_image" && !part.file_id) checkImageUrl(part.image_url, "image_url");
   return type.endsWith("text") ? stringAt(part.text, "content.text") : undefined;
 }
 
-function chatPartText(value: unknown): string | undefined {
+function chatPartText(value: unknown): Part {
   const part = objectAt(value, "content");
   const type = choiceAt(part.type, "content.type", ["text", "image_url", "input_audio", "file"]);
+  if (type === "file") return readFile(objectAt(part.file, "file", CHAT_FILE), "file");
   if (type === "image_url") checkImageUrl(objectAt(part.image_url, "image_url").url, "image_url.url");
   return type === "text" ? stringAt(part.text, "content.text") : undefined;
+}
+
+/** Inline data of another type counts as an image does. */
+function readFile({ file_id, file_url, file_data, filename }: Fields, param: string): Pdf | undefined {
+  if ([file_id, file_url, file_data].filter((source) => source != null).length !== 1)
+    throw invalid(`'${param}' takes exactly one of file_id, file_url and file_data.`, param, "invalid_value");
+  if (file_data == null) {
+    stringAt(file_id ?? file_url, param);
+    return REMOTE_PDF;
+  }
+  stringAt(filename, `${param}.filename`);
+  const [, type, base64] = /^data:([^;,]+);base64,(.*)$/s.exec(stringAt(file_data, `${param}.file_data`)) ?? [];
+  if (base64 === undefined)
+    throw invalid(`Invalid '${param}.file_data': expected a base64 data URL.`, `${param}.file_data`, "invalid_value");
+  return type === "application/pdf" ? readPdf(base64, `${param}.file_data`) : undefined;
 }
 
 const MAX_IMAGE_URL_LENGTH = 20_971_520;

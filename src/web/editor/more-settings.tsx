@@ -63,6 +63,14 @@ export function MoreSettings({ step, onStep, columns, keyColumn, onKey }: Props)
                 onText={(text) => onStep({ schema: schemaOf(text, step) })}
               />
             </Field>
+            <Field label="Most output tokens" hint="For one answer. It gives the job a cost that it cannot pass.">
+              <Typed
+                first={String(step.max_output_tokens ?? "")}
+                placeholder="800"
+                // The server reads a number inside a string, and says what is wrong with it.
+                onText={(text) => onStep({ max_output_tokens: text.trim() })}
+              />
+            </Field>
           </>
         )}
         <div class="side-by-side">
@@ -83,17 +91,14 @@ export function MoreSettings({ step, onStep, columns, keyColumn, onKey }: Props)
             </Field>
           )}
         </div>
-        <Field
-          label="Provider parameters"
-          hint="As JSON. A cap on output tokens gives the job a cost that it cannot pass."
-        >
+        <Field label="Provider parameters" hint="As JSON, under the provider's own names.">
           <Typed
             first={typeof step.params === "object" ? JSON.stringify(step.params) : (step.params ?? "")}
             placeholder={
               kind === "image"
                 ? '{"size": "1024x1024"}'
                 : kind === "text"
-                  ? '{"max_output_tokens": 800}'
+                  ? '{"reasoning": {"effort": "low"}}'
                   : '{"dimensions": 256}'
             }
             // The server reads JSON inside a string, and says what is wrong with it.

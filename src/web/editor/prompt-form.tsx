@@ -31,7 +31,8 @@ export function PromptForm({ step, onStep, preview }: OfStep & { preview: Previe
   /** The other settings belong to one kind, and would be problems under another. */
   function onKind(next: keyof typeof MODELS): void {
     const cleared = { system: undefined, schema: undefined, params: undefined, images: undefined, price: undefined };
-    if (next !== kind) onStep({ ...cleared, kind: next, model: MODELS[next][0], price: undefined });
+    const ofText = { examples: undefined, files: undefined, max_output_tokens: undefined };
+    if (next !== kind) onStep({ ...cleared, ...ofText, kind: next, model: MODELS[next][0], price: undefined });
   }
 
   return (
