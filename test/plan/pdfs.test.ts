@@ -1,7 +1,7 @@
 import { mkdirSync, rmSync, symlinkSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import * as rowmill from "../../src/index.ts";
+import type * as rowmill from "../../src/index.ts";
 import { answerFor } from "../../src/simulator/answers/answer-for.ts";
 import { PNG } from "../providers/harness.ts";
 import { mill } from "../support/mill.ts";
@@ -11,8 +11,14 @@ import { QUICK, workshop } from "../support/rowmill.ts";
 import { scratch } from "../support/scratch.ts";
 
 /** Row n is named `item n`, and its Sheet is `cells[n]`. */
-async function datasheets(provider: Provider, cells: string[], files: Record<string, Buffer>, step: rowmill.Step = {}) {
-  const made = await mill({ provider, step: { files: "{{Sheet}}", ...step }, simulator: { runMs: 60_000 } });
+async function datasheets(
+  provider: Provider,
+  cells: string[],
+  files: Record<string, Buffer>,
+  step: rowmill.Step = {},
+  simulator: rowmill.SimulatorOptions = {},
+) {
+  const made = await mill({ provider, step: { files: "{{Sheet}}", ...step }, simulator });
   const write = (name: string, bytes: Buffer) => writeFileSync(join(made.folder, name), bytes);
   for (const [name, bytes] of Object.entries(files)) write(name, bytes);
   made.save(`SKU,Name,Sheet\n${cells.map((cell, row) => `S${row},item ${row},"${cell}"\n`).join("")}`);
@@ -79,15 +85,15 @@ test("a changed PDF is a changed row, and a renamed one is not", async () => {
   expect([0, 1].map((row) => job.simulator.timesBilled(`Say item ${row}.`))).toEqual([1, 2]);
 });
 
-test("a worker sends PDFs from the ledger, with none of the job's files", async () => {
+test("PDFs are sent from the ledger's copies, so the sender needs none of the job's files", async () => {
   const files = { "a.pdf": pdfOf(2, "a"), "b.pdf": pdfOf(4, "b") };
-  const job = await datasheets("openai", ["a.pdf", "b.pdf"], files, { limits: { max_rows: 1, max_open_batches: 1 } });
-  await job.run({ wait: false });
-  expect(job.simulator.bill().requests).toBe(0);
-  for (const name of [...Object.keys(files), "catalog.csv"]) rmSync(join(job.folder, name));
-  WORK
-  const status = await job.status();
-  expect([status.counts.done, Math.floor(job.billedInputTokens() / 3000)]).toEqual([2, 6]);
+  const onRequest = () => {
+    for (const name of Object.keys(files)) rmSync(join(job.folder, name), { force: true });
+  };
+  const step = { limits: { max_rows: 1, max_open_batches: 1 } };
+  const job = await datasheets("openai", Object.keys(files), files, step, { onRequest });
+  const { counts } = await job.run();
+  expect([counts.done, Math.floor(job.billedInputTokens() / 3000)]).toEqual([2, 6]);
 });
 
 test("each file that a provider would refuse is its row's problem", async () => {

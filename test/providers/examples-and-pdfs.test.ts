@@ -101,5 +101,5 @@ test("Groq takes no PDFs", () => {
   };
   const findings = listener();
   countPages({ items: 1, attachments: 1 }, [LOCAL], ADAPTERS.openai.limits(lane).pdf, findings);
-  expect(codes(findings.problems)).toEqual(["unsupported_file"]);
+  expect(codes(findings.problems)).toEqual(["unsupported_step_key"]);
 });

@@ -224,3 +224,22 @@ test("takes rows from a URL, a form or a raw upload, and holds a stored URL to t
   await guarded.until(later, { state: "paused", reason: "private_url", webhook: { state: "failed", attempts: 1 } });
   expect(site.calls).toHaveLength(callsBefore);
 });
+
+test("takes examples, a cap and PDFs as text fields, and reads no PDF of the server's", async () => {
+  const { server } = await service();
+  const rows = [
+    { Name: "Lamp", Sheet: "https://docs.example/lamp.pdf" },
+    { Name: "Mug", Sheet: "mug.pdf" },
+  ];
+  const examples = [{ prompt: "Stool", answer: "Oak stool" }];
+  const step = { model: "gpt-6-luna", prompt: "{{Name}}", files: "{{Sheet}}" };
+  const id = await server.create({ ...step, examples: JSON.stringify(examples), max_output_tokens: "800", rows });
+  expect((await server.ok("GET", `/v1/jobs/${id}/definition`)).steps).toEqual({
+    result: { ...step, examples, max_output_tokens: 800 },
+  });
+  await server.ok("POST", `/v1/jobs/${id}/check`);
+  await server.until(id, { check: { state: "done", ok: false } });
+  expect((await server.ok("GET", `/v1/jobs/${id}/problems`)).problems).toMatchObject([
+    { code: "local_pdf_refused", index: 1, column: "Sheet" },
+  ]);
+});

@@ -18,7 +18,15 @@ test("chat bills a PDF's pages, and refuses a URL, a file with no name, and what
   ];
   const bodies = files.map((file) => ({
     model: "gpt-6-luna",
-    messages: [{ role: "user", content: [{ type: "file", file }, { type: "text", text: "Size" }] }],
+    messages: [
+      {
+        role: "user",
+        content: [
+          { type: "file", file },
+          { type: "text", text: "Size" },
+        ],
+      },
+    ],
   }));
   const { output, errors } = await runBatch(openAiOf(simulator), bodies, "/v1/chat/completions");
   expect(output).toMatchObject([{ response: { body: { usage: { prompt_tokens: 7 * 3000 + 1 } } } }]);

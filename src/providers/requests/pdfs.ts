@@ -11,7 +11,7 @@ export const TEXT_AND_PICTURE_TOKENS = 3750;
 /** Holds the PDFs of a step's request to a provider's limits, and measures them by their pages and not as attachments. */
 export function countPages(measure: Measure, files: Image[], limits: PdfLimits | undefined, findings: Findings): void {
   if (!limits) {
-    findings.problem("unsupported_file", "This host takes no PDFs. Use another provider.", "files");
+    findings.problem("unsupported_step_key", `This host cannot use "files". Use another provider.`, "files");
     return;
   }
   const local = files.flatMap((source) => (source.kind === "local" ? source.file : []));
