@@ -38,7 +38,7 @@ test.each([
   const { shop, job, prompts } = await initialised(csv, {}, { uncomment: true });
   expect(shop).toBe("shopify");
   expect(job?.key).toBeUndefined();
-  expect(job?.steps.copy).toMatchObject({ model: "gpt-6-luna", group_by: handle, params: { max_output_tokens: 2000 } });
+  expect(job?.steps.copy).toMatchObject({ model: "gpt-6-luna", group_by: handle, max_output_tokens: 2000 });
   expect(prompts.copy).toEqual([
     expect.stringContaining(": <p>Big &amp; blue</p>\n"),
     expect.stringContaining("Title: Cup"),
@@ -72,7 +72,7 @@ test("a description goes in whole, as HTML, and with real line breaks for WooCom
   const list = `<ul>${String.raw`\n<li>Oak</li>`.repeat(600)}</ul>`;
   const { job, prompts } = await initialised(`ID,Type,Name,Regular price,Description\n1,simple,Stool,5,${list}\n`);
   expect(prompts.copy?.[0]).toContain(`Description: <ul>${"\n<li>Oak</li>".repeat(600)}</ul>\n`);
-  expect(job?.steps.copy?.params).toEqual({ max_output_tokens: 4000 });
+  expect(job?.steps.copy?.max_output_tokens).toBe(4000);
 });
 
 test("a Merchant feed comes with a supplemental feed to switch on", async () => {
