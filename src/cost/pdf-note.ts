@@ -12,9 +12,11 @@ export function pdfNote(selection: Selection, step: string): string | undefined 
   for (const [index, { step: owner, options, lane }] of routes.entries()) {
     const { pdf } = adapterFor(lane.provider).limits(lane);
     if (owner !== step || options.files === undefined || !pdf) continue;
-    const pending = selection.requestsIn(index, State.pending);
-    if (pending.length === 0) continue;
-    const assumed = pending.some((position) => requests.get(position, Field.traits) & Trait.assumesPages)
+    const unsent = [selection.requestsIn(index, State.pending), selection.awaitedOf(index)];
+    if (unsent.every(({ length }) => length === 0)) continue;
+    const assumed = unsent.some((positions) =>
+      positions.some((position) => requests.get(position, Field.traits) & Trait.assumesPages),
+    )
       ? ` One that is given by URL or id is not opened, and is taken to have ${ASSUMED_PAGES} pages.`
       : "";
     return `Until its cost is measured, a PDF is estimated at ${formatCount(pdf.pageTokens)} tokens a page.${assumed}`;

@@ -23,7 +23,7 @@ export interface StepRequests {
   endpoint: string;
   settings: JsonObject;
   /** Throws a `TemplateError`, or a `RowmillError` for an image or a PDF. */
-  request(cells: Cell[], findings: Findings): ReadyRequest;
+  request(cells: Cell[], findings: Findings, chosen?: string): ReadyRequest;
 }
 
 const NO_IMAGES: Image[] = [];
