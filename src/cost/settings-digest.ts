@@ -5,7 +5,11 @@ import { laneKey, paramsIn, type Route } from "../plan/plan.ts";
 
 /** The same for definitions of a step that differ only in their wording, so that one's sample can price the next. */
 export function settingsDigest({ step, lane, options }: Route): string {
-  const { examples, images, files, schema } = options;
-  const settings = [step, laneKey(lane), { examples, images, files, schema, params: paramsIn(lane, options) }] as Json;
+  const { examples, images, files, schema, choose_from } = options;
+  const settings = [
+    step,
+    laneKey(lane),
+    { examples, images, files, schema, choose_from, params: paramsIn(lane, options) },
+  ] as Json;
   return hash("sha256", stringifyJson(settings, "sorted")).slice(0, 16);
 }

@@ -36,6 +36,10 @@ export const stepSchema = z.strictObject({
   images: oneOrMore.optional().describe("Each a URL, a local path, file:ID or asset:ID. Blank ones are left out."),
   files: oneOrMore.optional().describe("PDFs, each a URL, a local path or file:ID. Blank ones are left out."),
   schema: jsonObject.optional().describe("JSON Schema of the answer. Each top-level field becomes a column."),
+  choose_from: z
+    .array(z.string())
+    .optional()
+    .describe("The lines that the result is one of. Paths such as A > B > C are chosen in up to three rounds."),
   input: jsonObject.optional().describe("A Sume run's input."),
   max_output_tokens: count.optional().describe("The most tokens in one answer, reasoning included."),
   params: jsonObject.optional().describe("The provider's own fields. Blank ones are left out."),

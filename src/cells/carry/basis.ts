@@ -1,4 +1,6 @@
+import { hash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
+import { choiceLines } from "../../definition/choices/choice-lines.ts";
 import type { Step } from "../../definition/job-schema.ts";
 import { normalText } from "../../definition/normal-text.ts";
 import { capsIn, withoutCaps } from "../../definition/output-cap.ts";
@@ -8,7 +10,7 @@ import { askedTemplates, inputColumnsIn } from "../../plan/pipeline/step-graph.t
 import { paramsIn, type Route } from "../../plan/plan.ts";
 import { normalHost } from "../../providers/calls/credentials.ts";
 
-/** The keys of a step that say what the model is asked. Price, limits and the like do not. */
+/** The keys of a step that say what the model is asked. Price, limits and the like do not. `choose_from` does, but holds no templates. */
 const ASKED_KEYS = ["kind", "system", "prompt", "images", "schema", "input", "params", "examples", "files"] as const;
 /** Past cells are stored under labels that were made before these keys were, so a question has them only if they are set. */
 const LATER_KEYS: string[] = ["examples", "files"];
@@ -22,6 +24,9 @@ const known = new WeakMap<Route, Record<string, string>>();
 function questionOf({ provider, host, model, endpoint }: Route["lane"], step: Step): Record<string, string> {
   const keys = ASKED_KEYS.filter((key) => step[key] !== undefined || !LATER_KEYS.includes(key));
   const asked = keys.map((key) => [key, stringifyJson(withNormalText(step[key] as Json), "sorted")]);
+  // Only where there is a list, for the same reason as `LATER_KEYS`.
+  if (step.choose_from)
+    asked.push(["choose_from", hash("sha256", normalText(choiceLines(step.choose_from).join("\n")))]);
   return { provider, host: normalHost(host), model, endpoint, ...Object.fromEntries(asked) };
 }
 
@@ -58,7 +63,7 @@ export function questionText({ step, lane, options }: Route): string {
 
 /** Whether two steps ask the same, as a step does that has only been renamed. */
 export function asksTheSame(one: Step, other: Step): boolean {
-  const keys = [...ASKED_KEYS, "model", "format"] as const;
+  const keys = [...ASKED_KEYS, "choose_from", "model", "format"] as const;
   const [was, now] = [withOneCap(one), withOneCap(other)];
   return keys.every((key) => stringifyJson(was[key] as Json, "sorted") === stringifyJson(now[key] as Json, "sorted"));
 }

@@ -13,6 +13,7 @@ import { advise } from "../../problems/remedies.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import type { Image, ReadyRequest } from "../../providers/adapter.ts";
 import { ADAPTERS } from "../../providers/adapters.ts";
+import { choiceRequests } from "./choice-requests.ts";
 import { exampleTurns } from "./example-turns.ts";
 import { imageMark } from "./image-marks.ts";
 
@@ -22,7 +23,7 @@ export interface StepRequests {
   model: string;
   endpoint: string;
   settings: JsonObject;
-  /** Throws a `TemplateError`, or a `RowmillError` for an image or a PDF. */
+  /** Throws a `TemplateError`, or a `RowmillError` for an image or a PDF. `chosen` is the text of an unfinished answer, and asks for the next round. */
   request(cells: Cell[], findings: Findings, chosen?: string): ReadyRequest;
 }
 
@@ -72,13 +73,15 @@ export function stepRequests(
   }
   const compiled = ADAPTERS[provider].compile({ ...step, params: capped }, findings);
   if (!compiled) return undefined;
+  const choose = step.choose_from && choiceRequests(step, step.choose_from, compiled, findings);
+  if (step.choose_from && !choose) return undefined;
   const { model, endpoint, settings } = compiled;
   return {
     provider,
     model,
     endpoint,
     settings,
-    request(cells: Cell[], rowFindings: Findings): ReadyRequest {
+    request(cells: Cell[], rowFindings: Findings, chosen?: string): ReadyRequest {
       const values = {
         system: system?.(cells),
         examples: examples?.(cells, rowFindings),
@@ -89,7 +92,9 @@ export function stepRequests(
         input: input?.(cells) as JsonObject | undefined,
         params: params?.(cells) as JsonObject | undefined,
       };
-      return { model, endpoint, body: compiled.body(values, rowFindings), schema: step.schema, files: values.files };
+      const round = choose?.(values, rowFindings, chosen);
+      const body = round?.body ?? compiled.body(values, rowFindings);
+      return { model, endpoint, body, schema: round?.schema ?? step.schema, files: values.files };
     },
   };
 }

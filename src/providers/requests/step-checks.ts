@@ -17,6 +17,7 @@ const OPTIONAL_KEYS = [
   "files",
   "max_output_tokens",
   "schema",
+  "choose_from",
   "input",
   "concurrency",
   "price",
@@ -57,7 +58,14 @@ export function checkModelStep(
     );
     return undefined;
   }
-  checkStepKeys(step, ["model", "prompt", "price", ...usable], `On ${title}, a step of kind ${kind}`, findings);
+  // A choice is asked for with a schema.
+  const choices: StepKey[] = usable.includes("schema") ? ["choose_from"] : [];
+  checkStepKeys(
+    step,
+    ["model", "prompt", "price", ...usable, ...choices],
+    `On ${title}, a step of kind ${kind}`,
+    findings,
+  );
   if (step.model === undefined)
     findings.problem("missing_model", advise("The step has no model.", "give_model"), "model");
   if (step.prompt === undefined)

@@ -1,3 +1,4 @@
+import { withListedChoices } from "../answers/listed-choices.ts";
 import { invalid } from "../http/rejection.ts";
 import { type Asked, extrasOf } from "./extras.ts";
 import type { Pdf, PdfRules } from "./pdf.ts";
@@ -9,6 +10,7 @@ export type Part = string | Pdf | undefined;
 /** Adds up the messages of a request. The prompt is the text of the last one from the user. */
 export class Conversation {
   #prompt = "";
+  #system = "";
   #characters = 0;
   readonly #pdfs: Pdf = { pages: 0, bytes: 0 };
   readonly #pdfRules: PdfRules | undefined;
@@ -21,6 +23,7 @@ export class Conversation {
   add(role: unknown, text: string): void {
     this.#characters += text.length;
     if (role === "user") this.#prompt = text;
+    else if (role === "system" || role === "developer") this.#system += text;
   }
 
   /** `read` checks one part. */
@@ -43,6 +46,7 @@ export class Conversation {
   }
 
   ask(task: Task, asked: Asked = {}): Ask {
+    if (task.kind === "text" && task.schemaJson) task.schemaJson = withListedChoices(task.schemaJson, this.#system);
     task.extras = extrasOf(this.#prompt, asked);
     const attached = this.images * TOKENS_PER_INPUT_IMAGE + this.#pdfs.pages * (this.#pdfRules?.pageTokens ?? 0);
     return {
