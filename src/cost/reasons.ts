@@ -2,6 +2,7 @@ import { Cause, type Changes, WAS_DONE } from "../cells/changes.ts";
 import { isRedoWaiting } from "../cells/pipeline/made-requests.ts";
 import type { Selection } from "../cells/selection.ts";
 import { StepGraph } from "../plan/pipeline/step-graph.ts";
+import { routeOf } from "../plan/plan.ts";
 import { Made } from "../plan/requests/request-chains.ts";
 import { State } from "../plan/requests/request-states.ts";
 import { formatCount } from "../problems/format-amounts.ts";
@@ -77,8 +78,8 @@ export function reasonsToSend(selection: Selection, changes: Changes | "first" |
     else if (cause === Cause.changedStep) reasons.step_changed += count;
     else {
       reasons.changed_rows += count;
-      const columns =
-        cause === Cause.changedImages ? ["(local image)"] : known?.columnSets[cause - Cause.changedRow - 1];
+      const local = routeOf(plan, position).options.files === undefined ? "(local image)" : "(local file)";
+      const columns = cause === Cause.changedImages ? [local] : known?.columnSets[cause - Cause.changedRow - 1];
       for (const column of columns ?? []) {
         const listed = reasons.changed_columns.find((each) => each.column === column);
         if (listed) listed.count++;

@@ -121,6 +121,7 @@ export class StepCarry {
     const keys = changedKeys(routeOf(earlier.cells.plan, from), routeOf(plan, position));
     const hasSameImages =
       keys.includes("images") ||
+      keys.includes("files") ||
       (await imagesLabelAt(ranges, earlier.cells.plan, from)) === this.#order.imagesAt(position);
     const isSameRow = matches.hasSameValues(row) && hasSameImages;
     // The same templates ask something else once a name in them is no longer a column's but a step's, or the reverse.

@@ -1,5 +1,6 @@
 import type { Blobs } from "../../blobs/blobs.ts";
 import { excerpt } from "../../definition/template-error.ts";
+import type { LocalKind } from "../../media/local-image.ts";
 import type { MediaFile } from "../../media/media-file.ts";
 import { MEDIA_REFERENCE } from "../../media/media-file.ts";
 import { DIGEST_WORDS, WordList } from "../../memory/digests.ts";
@@ -95,12 +96,14 @@ export class LaterRequests {
         };
       }
     }
-    function findFile(source: string): MediaFile | undefined {
+    function findFile(source: string, kind: LocalKind): MediaFile | undefined {
       const made = media.get(source);
       if (made && !made.mediaType.startsWith("image/"))
         throw new RowmillError("not_an_image", `The result is not an image, but ${made.mediaType}.`);
       const file = made ? ({ ...made, isResult: true } as ResultFile) : files.get(source);
-      if (file || mayReadFolder) return file;
+      // The plan's files are those of all its steps, so a result may name one of the other kind.
+      if (file && (kind === "pdf") === (file.pages !== undefined)) return file;
+      if (mayReadFolder) return undefined;
       throw new RowmillError(
         "path_from_result",
         `${excerpt(source)} is no URL, and a result cannot choose a local file.`,

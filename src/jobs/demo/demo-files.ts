@@ -26,12 +26,12 @@ steps:
       properties:
         title: { type: string, maxLength: 150 }
         description: { type: string }
-    params: { max_output_tokens: 1000 }
+    max_output_tokens: 1000
   # A step that names another's column waits for it, row by row.
   german:
     model: gpt-6-luna
     prompt: "Translate into German: {{copy_title}}"
-    params: { max_output_tokens: 1000 }
+    max_output_tokens: 1000
   photo:
     kind: image
     model: gpt-image-2.5-flare

@@ -8,7 +8,7 @@ import { createTemplates } from "../../definition/templates.ts";
 import type { Json } from "../../json/json.ts";
 
 /** The keys of a step whose templates make its request. */
-const TEMPLATE_KEYS = ["system", "prompt", "images", "schema", "input", "params"] as const;
+const TEMPLATE_KEYS = ["system", "prompt", "images", "schema", "input", "params", "examples", "files"] as const;
 
 export function askedTemplates(step: Step): Json {
   return TEMPLATE_KEYS.map((key) => step[key] ?? null) as Json;

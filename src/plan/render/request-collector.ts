@@ -12,7 +12,7 @@ import { RowmillError } from "../../problems/rowmill-error.ts";
 import type { Lane } from "../../providers/adapter.ts";
 import { adapterFor } from "../../providers/adapter-for.ts";
 import { returnBuffer } from "../../threads/buffer-pool.ts";
-import { laneKey, type RequestSet, type Route } from "../plan.ts";
+import { laneKey, paramsIn, type RequestSet, type Route } from "../plan.ts";
 import { Field, INVALID, RECORD_WORDS, RequestTable } from "../requests/request-table.ts";
 import { PartWriter } from "../snapshot/part-writer.ts";
 import type { ChunkRoute } from "./chunk-requests.ts";
@@ -132,8 +132,19 @@ export class RequestCollector {
 
 export async function makeRoute(job: string, route: Omit<Route, "definition" | "price">): Promise<Route> {
   const { options, lane } = route;
-  const { system, prompt, images, schema, choose_from, input, params } = options;
-  const definition = [job, laneKey(lane), { system, prompt, images, schema, choose_from, input, params }] as Json;
+  const { system, examples, prompt, images, files, schema, choose_from, input } = options;
+  const asked = {
+    system,
+    examples,
+    prompt,
+    images,
+    files,
+    schema,
+    choose_from,
+    input,
+    params: paramsIn(lane, options),
+  };
+  const definition = [job, laneKey(lane), asked] as Json;
   return {
     ...route,
     definition: hash("sha256", stringifyJson(definition, "sorted")).slice(0, 32),
