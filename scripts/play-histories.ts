@@ -1,8 +1,8 @@
 // Plays many random histories: `npm run histories -- COUNT FIRST_SEED`.
-import { playHistory } from "../test/engine/history.ts";
+import { NOTHING_MET, playHistory } from "../test/engine/history.ts";
 
 const [count = 10_000, first = 1] = process.argv.slice(2).map(Number);
-const total = { histories: 0, crashes: 0, faults: 0, redos: 0, failedRedos: 0, trials: 0, unbounded: 0, broken: 0 };
+const total = { histories: 0, ...NOTHING_MET, broken: 0 };
 for (let seed = first; seed < first + count; seed++) {
   try {
     const met = await playHistory(seed);

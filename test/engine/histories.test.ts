@@ -1,13 +1,13 @@
 import { expect, test } from "vitest";
-import { playHistory } from "./history.ts";
+import { NOTHING_MET, playHistory } from "./history.ts";
 
 test("keeps its promises through 40 random histories of faults, crashes, edits, trials, cancels and redos", async () => {
-  const met = { crashes: 0, faults: 0, redos: 0, failedRedos: 0, trials: 0, unbounded: 0 };
+  const met = { ...NOTHING_MET };
   for (let seed = 1; seed <= 40; seed++) {
     const counts = await playHistory(seed);
     for (const name of Object.keys(met) as (keyof typeof met)[]) met[name] += counts[name];
   }
   expect(met.crashes).toBeGreaterThan(10);
   expect(met.faults).toBeGreaterThan(40);
-  expect(Math.min(met.redos, met.failedRedos, met.trials, met.unbounded)).toBeGreaterThan(0);
+  expect(Math.min(met.pipelines, met.redos, met.failedRedos, met.trials, met.unbounded)).toBeGreaterThan(0);
 });

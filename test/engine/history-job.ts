@@ -1,9 +1,7 @@
 import { writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Job, JobStatus, Step } from "../../src/index.ts";
-
-/** A whole number from 0 up to, and not with, `bound`. */
-export type Below = (bound: number) => number;
+import { type Below, definitionOf, type HistoryStep, inputsOf } from "./history-steps.ts";
 
 /** `label` is unique, and no step reads it. */
 export interface Row {
@@ -11,11 +9,6 @@ export interface Row {
   name: string;
 }
 
-/** Every prompt is a verb and the row's name. These two are those of trials and of redos with `set`. */
-export const TRIAL_VERB = "Try";
-export const FIX_VERB = "Fix";
-
-const STEP_VERBS = [["Say"], ["Say"], ["Say"], ["Say", "Tag"], ["Say", "Say"]];
 /** Few, so that rows and jobs often make the same request. */
 const NAMES = ["mug", "lamp", "stool", "vase", "rug", "clock"];
 
@@ -26,41 +19,51 @@ export class HistoryJob {
   readonly labelColumn: string;
   readonly hasKey: boolean;
   readonly sharesIdentical: boolean;
-  /** By step. */
-  verbs: string[];
+  /** Each comes after its inputs. */
+  steps: HistoryStep[];
   rows: Row[];
   budgetUsd: number | undefined;
   /** What its last command gave, unless that crashed. */
   status: JobStatus | undefined;
   readonly #deleted: Row[] = [];
   readonly #folder: string;
-  readonly #step: Step;
+  readonly #settingsFor: (step: HistoryStep) => Step;
+  /** Whether the job names its steps last first. */
+  readonly #isReversed: boolean;
   readonly #below: Below;
   #made = 0;
 
-  constructor(folder: string, input: string, step: Step, below: Below) {
+  constructor(
+    folder: string,
+    input: string,
+    steps: HistoryStep[],
+    settingsFor: (step: HistoryStep) => Step,
+    below: Below,
+  ) {
     this.#folder = folder;
-    this.#step = step;
+    this.#settingsFor = settingsFor;
     this.#below = below;
     this.input = input;
     this.labelColumn = below(3) ? "SKU" : "Label";
     this.hasKey = this.labelColumn === "SKU" && below(3) > 0;
     this.sharesIdentical = below(6) === 0;
-    this.verbs = STEP_VERBS[below(STEP_VERBS.length)] as string[];
-    const count = 3 + below(this.verbs.length > 1 ? 2 : 5);
+    this.steps = steps;
+    this.#isReversed = this.isPipeline && below(4) === 0;
+    const count = 3 + below(steps.length > 1 ? 2 : 5);
     this.rows = Array.from({ length: count }, () => ({ label: `r${this.#made++}`, name: this.#commonName() }));
     this.#save();
   }
 
-  get steps(): string[] {
-    return this.verbs.map((_, step) => `step${step}`);
+  get isPipeline(): boolean {
+    return this.steps.some((step) => inputsOf(step).length > 0);
   }
 
   get target(): Job {
-    const steps = this.verbs.map((verb, step) => [
-      this.steps[step],
-      { ...this.#step, prompt: `${verb} {{Name}}`, share_identical: this.sharesIdentical },
+    const steps = this.steps.map((step, index) => [
+      `step${index}`,
+      { ...this.#settingsFor(step), ...definitionOf(step), share_identical: this.sharesIdentical },
     ]);
+    if (this.#isReversed) steps.reverse();
     return { input: this.input, key: this.hasKey ? "SKU" : undefined, steps: Object.fromEntries(steps) };
   }
 
@@ -85,7 +88,11 @@ export class HistoryJob {
   toString(): string {
     const identity = this.hasKey ? "key" : `no key, ${this.labelColumn}`;
     const rows = this.rows.map(({ label, name }) => `${label}=${name}`).join(" ");
-    return `${this.input} (${identity}${this.sharesIdentical ? ", share_identical" : ""}; ${this.verbs}): ${rows}`;
+    const steps = this.steps.map((step) => {
+      const { prompt, schema, when } = definitionOf(step);
+      return [step.provider, prompt, schema && "schema", when].filter(Boolean).join(" ");
+    });
+    return `${this.input} (${identity}${this.sharesIdentical ? ", share_identical" : ""}; ${steps.join("; ")}): ${rows}`;
   }
 
   #commonName(): string {

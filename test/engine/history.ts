@@ -7,8 +7,17 @@ import { openLedger } from "../../src/ledger/open-ledger.ts";
 import { seededRandom } from "../../src/simulator/random.ts";
 import { PROVIDERS, type Provider, SEARCH_PARAMS, TEXT_STEPS, UNCAPPED_PARAMS } from "../support/providers.ts";
 import { Crash, VirtualClock } from "../support/virtual-clock.ts";
-import { FIX_VERB, HistoryJob, TRIAL_VERB } from "./history-job.ts";
+import { HistoryJob } from "./history-job.ts";
 import { HistoryModel } from "./history-model.ts";
+import {
+  FIX_VERB,
+  flatSteps,
+  type HistoryStep,
+  OTHER_VERB,
+  pipelineSteps,
+  TRIAL_VERB,
+  templateOf,
+} from "./history-steps.ts";
 
 /** Faults that chaos leaves out, because they need a person or cost money. */
 const HARSH_FAULTS = [
@@ -17,6 +26,7 @@ const HARSH_FAULTS = [
 ] as const;
 const COMMANDS = { run: rowmill.run, retry: rowmill.retry, cancel: rowmill.cancel };
 const SAMPLE = 2;
+type Trial = { steps: HistoryStep[]; isRetry?: boolean };
 /** `requestUsd` is the most that the simulator bills for one such request. */
 const UNBOUNDED: Record<
   "search" | "uncapped",
@@ -25,6 +35,9 @@ const UNBOUNDED: Record<
   search: { params: SEARCH_PARAMS, requestUsd: 0.05 },
   uncapped: { params: UNCAPPED_PARAMS, requestUsd: 0.02 },
 };
+
+/** What is counted of a history. */
+export const NOTHING_MET = { pipelines: 0, crashes: 0, faults: 0, redos: 0, failedRedos: 0, trials: 0, unbounded: 0 };
 
 /**
  * Plays one random history of runs, crashes, edits, trials, cancels and redos against the real engine,
@@ -53,16 +66,40 @@ export async function playHistory(seed: number) {
   });
   const options = { environment: simulator.environment, clock, folder, yes: true, pollMs: 30_000, settleMs: 60_000 };
   const unbounded = pick([undefined, undefined, UNBOUNDED.search, UNBOUNDED.uncapped]);
-  const params = unbounded?.params[provider];
-  const step = { ...TEXT_STEPS[provider], ...(params && { params }), limits: { max_rows: 3 + below(4) } };
-  const jobs = Array.from({ length: pick([1, 1, 2]) }, (_, n) => new HistoryJob(folder, `job${n}.csv`, step, below));
+  const limits = { max_rows: 3 + below(4) };
+  // Gemini takes no schema together with a search.
+  const paramsFor = (step: HistoryStep) =>
+    step.hasSchema && step.provider === "gemini" ? undefined : unbounded?.params[step.provider];
+  function settingsFor(step: HistoryStep): rowmill.Step {
+    const params = paramsFor(step);
+    return { ...TEXT_STEPS[step.provider], ...(params && { params }), limits };
+  }
+  const isMixed = below(3) === 0;
+  const newPipeline = () => pipelineSteps(() => (isMixed ? pick(PROVIDERS) : provider), below);
+  const pipeline = seed % 2 ? newPipeline() : undefined;
+  const jobs = Array.from({ length: pick([1, 1, 2]) }, (_, n) => {
+    const steps = pipeline ? (n === 0 || below(3) ? pipeline : newPipeline()) : flatSteps(provider, below);
+    return new HistoryJob(folder, `job${n}.csv`, steps, settingsFor, below);
+  });
   const model = new HistoryModel(simulator);
   const log = jobs.map(String);
-  const met = { crashes: 0, redos: 0, failedRedos: 0, trials: 0, unbounded: 0 };
-  const [started, cancelled, inTrial] = [new Set<HistoryJob>(), new Set<HistoryJob>(), new Set<HistoryJob>()];
+  const met = { ...NOTHING_MET, pipelines: Number(pipeline !== undefined) };
+  const [acted, started, cancelled] = [new Set<HistoryJob>(), new Set<HistoryJob>(), new Set<HistoryJob>()];
+  /** For each job whose last start was a trial, the steps of that. */
+  const inTrial = new Map<HistoryJob, HistoryStep[]>();
   let mayOvercount = false;
+  /** How many requests may have been billed, going by the plans that commands have shown. */
+  let planned = 0;
+  /** Set while one job has been carrying out one command, from a moment when nothing else was under way. */
+  let alone: { job: HistoryJob; description: string; billedBefore: Map<string, number> } | undefined;
 
-  async function checkPromises() {
+  function isAtRest({ status }: HistoryJob) {
+    if (!status || status.state === "running") return false;
+    const { collected: _collected, released: _released, ...open } = status.batches;
+    return Object.values(open).every((count) => count === 0);
+  }
+
+  async function checkPromises(actor: HistoryJob, trial?: Trial) {
     for (const job of jobs) {
       const rows = [];
       try {
@@ -72,22 +109,38 @@ export async function playHistory(seed: number) {
         if (started.has(job) || !(error instanceof rowmill.RowmillError && error.code === "unknown_job")) throw error;
       }
       model.observe(job, rows);
+      if (job.status?.state === "finished") {
+        const isPending = !inTrial.has(job) && rows.some((cells) => Object.values(cells).includes("pending"));
+        assert(!isPending && job.status.counts.pending === 0, `${job.input} has finished with cells pending`);
+      }
       const spentUsd = job.status?.spent_usd ?? 0;
       assert(spentUsd <= (job.budgetUsd ?? Infinity) + 1e-6, `${job.input} spent ${spentUsd} of ${job.budgetUsd}`);
     }
+    if (trial) model.allowTrial(actor, trial.steps, SAMPLE, trial.isRetry);
     model.checkBill(jobs);
+    if (alone) model.checkNoWaste(alone.job, alone.billedBefore);
+    assert(simulator.bill().requests <= planned, `${simulator.bill().requests} were billed, and ${planned} planned`);
     const budget = jobs.reduce((sum, { budgetUsd }) => sum + (budgetUsd ?? Infinity), 0);
     assert(simulator.bill().usd <= budget + 1e-9, `The bill of ${simulator.bill().usd} passes the budget of ${budget}`);
   }
 
-  async function act(job: HistoryJob, verb: keyof typeof COMMANDS, flags: object, mayCrash = false) {
+  async function act(job: HistoryJob, verb: keyof typeof COMMANDS, flags: object, mayCrash = false, trial?: Trial) {
     clock.deadlineMs = clock.ms + 3 * 24 * 3_600_000;
     if (mayCrash && below(2)) clock.lifeLeft = below(120);
     else if (mayCrash) crashAtCall = below(16);
     const given = { budgetUsd: job.budgetUsd, ...flags };
     log.push(`${verb} ${job.input} ${JSON.stringify(given)}`);
     model.allowRun(job);
-    const status = await COMMANDS[verb](job.target, { ...options, ...given }).catch((error) => {
+    if ([...acted].every(isAtRest)) {
+      planned = simulator.bill().requests;
+      alone = { job, description: String(job), billedBefore: new Map(simulator.billedPrompts()) };
+    } else if (verb === "retry" || alone?.description !== String(job)) alone = undefined;
+    if (trial) alone = undefined;
+    acted.add(job);
+    const onProgress: rowmill.RunOptions["onProgress"] = (progress) => {
+      if (progress.phase === "planned") for (const { requests } of progress.report.steps) planned += requests;
+    };
+    const status = await COMMANDS[verb](job.target, { ...options, ...given, onProgress }).catch((error) => {
       if (!(error instanceof Crash)) throw error;
       met.crashes++;
       return undefined;
@@ -96,7 +149,7 @@ export async function playHistory(seed: number) {
     log.push(`  ${status ? `${status.state} ${status.reason} ${JSON.stringify(status.counts)}` : "crashed"}`);
     [clock.lifeLeft, crashAtCall] = [Infinity, Infinity];
     clock.ms += below(3) * 20_000;
-    await checkPromises();
+    await checkPromises(job, trial);
     return status;
   }
 
@@ -109,13 +162,13 @@ export async function playHistory(seed: number) {
 
   async function retry(job: HistoryJob, resendUnknown = false, mayCrash = false) {
     model.allowRetry(job, resendUnknown);
-    const isOfTrial = inTrial.has(job);
-    if (isOfTrial) model.allowTrial(job, SAMPLE, true);
-    if ((await act(job, "retry", { resendUnknown }, mayCrash)) && !isOfTrial) cancelled.delete(job);
+    const steps = inTrial.get(job);
+    const status = await act(job, "retry", { resendUnknown }, mayCrash, steps && { steps, isRetry: true });
+    if (status && !steps) cancelled.delete(job);
   }
 
   async function runSomehow(job: HistoryJob) {
-    const live = provider !== "sume" && below(10) === 0;
+    const live = job.steps.every((step) => step.provider !== "sume") && below(10) === 0;
     mayOvercount ||= live;
     await run(job, { wait: below(3) > 0, live }, below(2) === 0);
   }
@@ -135,46 +188,72 @@ export async function playHistory(seed: number) {
 
   async function trial(job: HistoryJob) {
     met.trials++;
-    inTrial.add(job);
-    model.allowTrial(job, SAMPLE);
-    await act(job, "run", { prompt: `${TRIAL_VERB} {{Name}}`, sample: SAMPLE, wait: below(3) > 0 }, below(3) === 0);
+    const only = job.isPipeline && below(3) ? below(job.steps.length) : undefined;
+    const steps = job.steps.map((step, index) => (index === (only ?? index) ? { ...step, verb: TRIAL_VERB } : step));
+    inTrial.set(job, steps);
+    const tried = job.isPipeline ? { set: promptsOf(steps, [...steps.keys()]) } : { prompt: `${TRIAL_VERB} {{Name}}` };
+    await act(job, "run", { ...tried, sample: SAMPLE, wait: below(3) > 0 }, below(3) === 0, { steps });
+    if (below(3) === 0) await apply(job, steps);
+  }
+
+  async function apply(job: HistoryJob, steps: HistoryStep[]) {
     // After a crash, or under a cancel, the model could not tell which definition is in force.
-    if (below(3) > 0 || cancelled.has(job)) return;
-    job.verbs = job.verbs.map(() => TRIAL_VERB);
+    if (cancelled.has(job)) return;
+    job.steps = steps;
+    log.push(String(job));
     await run(job, { wait: below(3) > 0 });
+  }
+
+  /** Changes a step, and sometimes changes it back. */
+  async function changeStep(job: HistoryJob) {
+    const [before, index] = [job.steps, below(job.steps.length)];
+    await apply(job, before.with(index, { ...(before[index] as HistoryStep), verb: OTHER_VERB }));
+    if (below(2)) await redo(job);
+    if (below(2)) await apply(job, before);
   }
 
   async function redo(job: HistoryJob) {
     met.redos++;
     const row = pick(job.rows);
     const only = below(2) ? below(job.steps.length) : undefined;
-    const cells = model.cellsOf(job, [row]).filter((_, index) => index === (only ?? index));
-    const before = cells.map((cell) => ({ ...cell }));
-    const isFix = below(2) === 0;
+    const chosen = [...job.steps.keys()].filter((index) => index === (only ?? index));
+    const fixed = below(2) ? [] : job.isPipeline && below(2) ? [pick(chosen)] : chosen;
+    const billedBefore = new Map(simulator.billedPrompts());
+    const before = model.cellsAt(job, row).map((cell) => cell && { ...cell });
     const fate = pick(["goes through", "goes through", "crashes", "fails", "waits", "is cancelled", "has no money"]);
     if (fate === "fails") {
-      const fault = pick(["row_invalid", provider === "sume" ? "run_failed" : "refused"] as const);
-      simulator.inject(fault, { match: row.name });
+      const fault = pick([
+        "row_invalid",
+        job.steps[pick(chosen)]?.provider === "sume" ? "run_failed" : "refused",
+      ] as const);
+      simulator.inject(fault, { match: (job.isPipeline && before[pick(chosen)]?.prompt) || row.name });
     }
     if (fate === "has no money" && job.status?.state === "finished") {
       const { spent_usd, reserved_usd } = await rowmill.status(job.target, options);
       job.budgetUsd = Math.ceil((spent_usd + reserved_usd) * 1e6) / 1e6;
     }
-    model.allowRedo(cells, isFix);
+    for (const index of chosen) model.allowRedo(job, row, index, fixed.includes(index));
+    const fixes = job.steps.map((step) => ({ ...step, verb: FIX_VERB }));
     const flags = {
       rows: [job.addressOf(row)],
-      step: job.steps[only ?? -1],
-      set: isFix ? [`prompt=${FIX_VERB} {{Name}}`] : undefined,
+      step: only === undefined ? undefined : `step${only}`,
+      set: fixed.length > 0 ? promptsOf(fixes, fixed) : undefined,
       wait: fate !== "waits" && fate !== "is cancelled",
     };
     const status = await act(job, "retry", flags, fate === "crashes");
     if (fate === "is cancelled") return cancel(job);
-    for (const [index, { title, value, error, fixPrompt }] of cells.entries()) {
-      const was = before[index];
-      if (status?.state !== "finished" || was?.value === undefined || was.redos > 0) continue;
+    for (const index of status?.state === "finished" ? chosen : []) {
+      const [was, cell] = [before[index], model.cellsAt(job, row)[index]];
+      if (was?.value === undefined || was.redos > 0 || !cell) continue;
+      const { title, value, error, holdsFix, prompt, fixPrompt } = cell;
       if (error) met.failedRedos++;
-      const isRedone = isFix ? value?.includes(fixPrompt) : value !== was.value;
-      assert(error ? value === was.value : isRedone, `After its redo, ${title} holds "${value}" and "${error}"`);
+      // An answer under a schema comes back the same, so only the bill shows its redo.
+      const isBought = [prompt, fixPrompt].some((each) => simulator.timesBilled(each) > (billedBefore.get(each) ?? 0));
+      const isRedone = fixed.includes(index)
+        ? holdsFix
+        : value !== was.value || (job.steps[index]?.hasSchema && isBought);
+      const isKept = value === was.value || title !== was.title;
+      assert(error ? isKept : isRedone, `After its redo, ${title} holds "${value}" and "${error}"`);
     }
   }
 
@@ -200,9 +279,24 @@ export async function playHistory(seed: number) {
   }
 
   const retrySomehow = (job: HistoryJob) => retry(job, false, below(3) === 0);
-  const moves = [runSomehow, runSomehow, edit, edit, edit, redo, redo, redo, redo, trial, cancel, retrySomehow];
+  const moves = [
+    runSomehow,
+    runSomehow,
+    edit,
+    edit,
+    edit,
+    redo,
+    redo,
+    redo,
+    redo,
+    trial,
+    cancel,
+    retrySomehow,
+    changeStep,
+  ];
   try {
     for (const job of jobs) {
+      const params = job.steps.some(paramsFor);
       if (!params && below(3) > 0) continue;
       // No budget can hold that is less than the one request which is sent to learn the cost.
       const rowUsd = job.steps.length * (unbounded?.requestUsd ?? 0);
@@ -211,8 +305,9 @@ export async function playHistory(seed: number) {
         : ((await rowmill.check(job.target, options)).max_cost_usd ?? 0) * (0.2 + random());
       if (params) met.unbounded++;
     }
-    if (params && unbounded === UNBOUNDED.uncapped && below(2)) simulator.inject("long_reasoning", { times: Infinity });
-    for (let turn = jobs.length + 1 + below(3); turn > 0; turn--) {
+    if (met.unbounded && unbounded === UNBOUNDED.uncapped && below(2))
+      simulator.inject("long_reasoning", { times: Infinity });
+    for (let turn = jobs.length + 1 + below(pipeline ? 5 : 3); turn > 0; turn--) {
       const job = pick(jobs);
       if (below(4) === 0) {
         const fault = pick(HARSH_FAULTS);
@@ -239,4 +334,9 @@ export async function playHistory(seed: number) {
     await Promise.all([simulator.close(), ledger.close()]);
     rmSync(folder, { recursive: true, force: true });
   }
+}
+
+/** The settings that give these of the steps their prompts. */
+function promptsOf(steps: HistoryStep[], indexes: number[]): string[] {
+  return indexes.map((index) => `step${index}.prompt=${templateOf(steps[index] as HistoryStep)}`);
 }
