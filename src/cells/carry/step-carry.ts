@@ -103,9 +103,14 @@ export class StepCarry {
   }
 
   #carrySameRequest(row: number): boolean {
-    const { before, after, matches } = this.#order;
+    const { earlier, plan, before, after, matches } = this.#order;
     if (!isSameLabel(this.#bodies.before, matches.earlierOf(row), this.#bodies.after, row)) return false;
-    this.#goOn(row, before.positionOf(matches.earlierOf(row)), after.positionOf(row), true);
+    const [from, position] = [before.positionOf(matches.earlierOf(row)), after.positionOf(row)];
+    // The first round shows only the top of a tree, so it may be the same though the cell's line has left the list.
+    const route = routeOf(plan, position);
+    if (route.options.choose_from && changedKeys(routeOf(earlier.cells.plan, from), route).includes("choose_from"))
+      return false;
+    this.#goOn(row, from, position, true);
     return true;
   }
 
@@ -141,7 +146,9 @@ export class StepCarry {
     causes[position] = this.#wasDone(from) ? cause | WAS_DONE : cause;
     if (!isSameRow || !this.#order.keepDone || !this.#wasDone(from)) {
       // Whether a later request has changed is known only once it is made, so the cell keeps its last ones to compare.
-      const sent = this.#isLater ? this.#lastHeldAt(from, row).filter(({ state }) => state !== State.pending) : [];
+      // Not under another list, where the same first round would bring back the old list's later ones.
+      const mayBeAlike = this.#isLater && !keys.includes("choose_from");
+      const sent = mayBeAlike ? this.#lastHeldAt(from, row).filter(({ state }) => state !== State.pending) : [];
       this.#hold(
         row,
         sent.map((held) => ({ ...held, made: [0, 0, 0, 0] })),
