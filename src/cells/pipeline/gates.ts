@@ -90,8 +90,9 @@ export class Gates {
       const { status, request, latest } = this.#cells.resolve(first + input);
       if (latest === State.pending || latest === State.open || (this.#gates[first + input] as number) & HELD)
         held = HELD;
+      // Which input shows which request matters, as two steps may trade prompts.
+      low = Math.imul(low, 0x85ebca6b);
       if (status === "done") {
-        // A sum, so that the order of the steps in the job makes no difference.
         low = (low + Math.imul(requests.word(request, 0) ^ requests.word(request, 2), 0x9e3779b1)) | 0;
         high = (high + (requests.word(request, 1) ^ requests.word(request, 3))) | 0;
       } else if (status !== "skipped") gate = Math.max(gate, status === "pending" ? Gate.pending : Gate.blocked);
