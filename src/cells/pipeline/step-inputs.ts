@@ -74,6 +74,8 @@ export async function* readInputs(
 export function valuesLabel(row: RowInputs, columns: string[] = []): readonly number[] {
   if (columns.length === 0) return NO_VALUES;
   const digest = new Uint32Array(DIGEST_WORDS);
-  writeDigest(digest, 0, normalText(columns.map((column) => cellText(row.result(column))).join("\0")));
+  // A template tells the text "false" from the value.
+  const typed = columns.map(row.result).map((cell) => (typeof cell === "string" ? "" : "\x01") + cellText(cell));
+  writeDigest(digest, 0, normalText(typed.join("\0")));
   return [digest[0] as number, digest[1] as number];
 }
