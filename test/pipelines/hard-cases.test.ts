@@ -22,3 +22,16 @@ test("a step is renewed when a result keeps its text and changes its type", asyn
   await job.change({ judge: judge(false) }).run();
   expect((await job.rows()).A?.note).toBe(answerFor("Blame mug", 1));
 });
+
+test("a kept cell whose step now reads more comes to rest when a new input makes the same request", async () => {
+  const prompt = "Translate {{copy | slice: 0, 20}}";
+  const steps = { ...STEPS, local: { ...TEXT, prompt } };
+  const job = await finishedPipeline({ steps });
+  await job
+    .change({ local: { prompt: `${prompt}{% if attrs_grams > 500 %} heavy{% endif %}` } })
+    .run({ keepDone: true });
+  // Making segments without end never sleeps, so only this would stop it.
+  job.clock.lifeLeft = 1000;
+  expect(await job.redo("B", { step: "copy" })).toMatchObject({ state: "finished" });
+  expect([job.verbs(), (await job.rows()).B?.local]).toEqual([["Write"], job.before.B?.local]);
+});

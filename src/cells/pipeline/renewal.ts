@@ -47,7 +47,9 @@ export class Renewal {
     }
     await this.#requests.render({ route: this.#route, index: this.#index }, pieces(), (position, record, made) => {
       const alike = record[Field.route] === this.#index ? this.#withSameBody(position, record) : [];
-      if (alike.length === 0) this.#requests.give(position, record, made);
+      if (alike.length === 0) return this.#requests.give(position, record, made);
+      // A kept request rests on other inputs than the step does, and with the step's label it would be ready for ever.
+      made.set(cells.gates?.sourcesOn(position, cells.plan.requests.get(alike.at(-1) as number, Field.route)) ?? []);
       for (const request of alike) this.#requests.give(position, cells.plan.requests.records(request, 1), made);
     });
   }
