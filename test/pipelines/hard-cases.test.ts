@@ -35,3 +35,12 @@ test("a kept cell whose step now reads more comes to rest when a new input makes
   expect(await job.redo("B", { step: "copy" })).toMatchObject({ state: "finished" });
   expect([job.verbs(), (await job.rows()).B?.local]).toEqual([["Write"], job.before.B?.local]);
 });
+
+test("rows with no id that differ only in what a later step reads keep their inputs when they are sorted", async () => {
+  const rows = (Stock: string) => ["S", "L"].map((Label) => ({ Label, Name: "mug", Stock }));
+  const steps = { copy: { ...TEXT, prompt: "Write {{Name}}" }, fit: { ...TEXT, prompt: "Fit {{copy}} to {{Label}}" } };
+  const job = await finishedPipeline({ identity: "no key or id", rows: rows("1"), steps });
+  job.save(rows("2").reverse());
+  await job.run();
+  expect([job.bought(), (await job.column("copy")).S]).toEqual([[], job.before.S?.copy]);
+});

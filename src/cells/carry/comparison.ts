@@ -54,6 +54,8 @@ export class Comparison {
   readonly identity: "key" | "id" | "cells";
   readonly row: Both;
   readonly steps: StepPair[];
+  /** In a pipeline, the values that any step reads. */
+  readonly allValues: Both | undefined;
   /** For each of the earlier plan's steps: its groups, and the values that it read. */
   readonly earlierSteps: { group: Label; read: Label }[];
   /** All that the new steps read, `when` included, and the columns that a `replace` writes. */
@@ -93,6 +95,7 @@ export class Comparison {
         read: this.after.byValues(read),
       };
     });
+    this.allValues = graph.isPipeline ? this.byValues(this.steps.flatMap(({ compared }) => compared)) : undefined;
     this.earlierSteps = olds.map(([name, step]) => ({
       group: this.before.byName(listedColumns(step.group_by, had)),
       read: this.before.byValues(this.#reads(earlier, step, resultsOf(earlier, name))),

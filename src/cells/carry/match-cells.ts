@@ -134,7 +134,8 @@ export function matchCells(tables: StepTables): Matches {
     const byBoth = matchBy(rowAndValues);
     // A column that looks like an id may only number the rows. It is believed if it agrees with the values more often than not.
     const isIdBelieved = identity === "id" && byBoth >= unmatched.length - pairUp(values, () => {}).length;
-    if (!isIdBelieved) for (const label of [values, bodies]) matchBy(label);
+    // Rows that one step cannot tell apart must not trade its answers, since their later cells rest on those.
+    if (!isIdBelieved) for (const label of [comparison.allValues ?? [], values, bodies].flat()) matchBy(label);
   }
   if (identity !== "cells") matchBy(row);
   return matches;
