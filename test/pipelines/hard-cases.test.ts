@@ -44,3 +44,17 @@ test("rows with no id that differ only in what a later step reads keep their inp
   await job.run();
   expect([job.bought(), (await job.column("copy")).S]).toEqual([[], job.before.S?.copy]);
 });
+
+test.each([
+  ["first", "copy.prompt=Try {{Name}}"],
+  ["later", "local.prompt=Try {{copy}}"],
+])("identical rows that are sorted between a trial of a %s step and its run buy nothing twice", async (_, setting) => {
+  const rows = named({ A: "mug", B: "mug" });
+  const steps = { copy: { ...TEXT, prompt: "Write {{Name}}" }, local: STEPS.local };
+  const job = await finishedPipeline({ rows, steps });
+  await job.run({ sample: 2, set: [setting] });
+  job.bought();
+  job.save(rows.toReversed());
+  await job.run({ set: [setting] });
+  expect([job.bought(), new Set(Object.values(await job.column("local"))).size]).toEqual([[], 2]);
+});

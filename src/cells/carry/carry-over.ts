@@ -17,10 +17,12 @@ import type { Earlier } from "./earlier.ts";
 import type { Label } from "./labels.ts";
 import { type Matches, matchCells, StepTable, type StepTables } from "./match-cells.ts";
 import { OwnOutput } from "./own-output.ts";
+import { followRowRepeats } from "./row-repeats.ts";
 import { setAside } from "./set-aside.ts";
 import { StepCarry } from "./step-carry.ts";
 
 interface Compared {
+  layout: ResultLayout;
   comparison: Comparison;
   ownOutput: OwnOutput | undefined;
 }
@@ -66,10 +68,11 @@ export class CarryOver implements EarlierPlan {
   }
 
   keepRequests(requests: RequestTable, leaders: Leaders, imageLabels: Map<number, number>): Uint8Array {
-    const { comparison } = this.#compared as Compared;
+    const { comparison, layout } = this.#compared as Compared;
     const { plan, states } = this.#earlier.cells;
     const graph = StepGraph.of(plan.layout);
     const isNumbered = new Uint8Array(requests.length);
+    const repeats = StepGraph.of(layout).isPipeline ? new Uint32Array(requests.length) : undefined;
     const [fingerprints, earlierFingerprints] = [requests.allFingerprints, plan.requests.allFingerprints];
     this.#imageLabels = imageLabels;
     this.#steps = comparison.steps.map((pair, step) => {
@@ -94,12 +97,15 @@ export class CarryOver implements EarlierPlan {
         const isUnused = !isLater && states.stateAt(from) === State.pending && plan.chains.latest(from) === from;
         if (isUnused || !isSameBody(fingerprints, position * DIGEST_WORDS, earlierFingerprints, from * DIGEST_WORDS))
           continue;
+        if (repeats)
+          repeats[position] = requests.word(position, DIGEST_WORDS - 1) ^ plan.requests.word(from, DIGEST_WORDS - 1);
         for (let word = 0; word < DIGEST_WORDS; word++)
           fingerprints[position * DIGEST_WORDS + word] = earlierFingerprints[from * DIGEST_WORDS + word] as number;
         isNumbered[position] = 1;
       }
       return { pair, comparison, before, after, matches };
     });
+    if (repeats) followRowRepeats(layout, requests, repeats, isNumbered);
     return isNumbered;
   }
 
@@ -171,6 +177,6 @@ export class CarryOver implements EarlierPlan {
     const isTable = !readyMade && cells.plan.readyMade === undefined;
     const ownOutput = isTable ? new OwnOutput(this.#blobs, this.#earlier, comparison) : undefined;
     await comparison.labelEarlierRows(this.#blobs, cells.plan, this.#signal);
-    return { comparison, ownOutput };
+    return { layout, comparison, ownOutput };
   }
 }
