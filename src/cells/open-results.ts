@@ -1,12 +1,16 @@
+import { ScratchBlobs } from "../blobs/scratch-blobs.ts";
 import type { JobResults, ResultRow } from "../connectors/sinks/job-results.ts";
 import { jobTotals } from "../ledger/batches/totals.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { inputRowsOf } from "./input-rows.ts";
+import { caughtUp } from "./pipeline/catch-up.ts";
 import { readResults } from "./result-reader.ts";
 import type { Selection } from "./selection.ts";
 
 /** The selected rows of a job, with their results. For a sample, an index counts the sample's rows. */
-export async function openResults(ledger: Ledger, name: string, selection: Selection): Promise<JobResults> {
+export async function openResults(ledger: Ledger, name: string, stored: Selection): Promise<JobResults> {
+  const scratch = new ScratchBlobs(ledger.blobs);
+  const selection = await caughtUp(name, ledger, stored, scratch).finally(() => scratch.discard());
   const { cells, rows } = selection;
   const { layout } = cells.plan;
   const { counts, groupedCounts, stepCounts, errors } = selection.tally();

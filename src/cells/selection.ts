@@ -60,6 +60,7 @@ export class Selection {
   readonly cells: Cells;
   readonly plan: Plan;
   readonly states: RequestStates;
+  readonly scope: Pick<RunSettings, "sample" | "only">;
   /** Absent when all rows are selected. */
   readonly rows: number[] | undefined;
   readonly #chosenRows: Set<number> | undefined;
@@ -76,6 +77,7 @@ export class Selection {
     this.cells = cells;
     this.plan = plan;
     this.states = states;
+    this.scope = { sample, only };
     this.rows = sampleRows(cells, sample);
     this.#chosenRows = only?.rows && new Set(only.rows);
     this.#chosenStep = plan.layout.steps.findIndex(({ name }) => name === only?.step);

@@ -1,5 +1,6 @@
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import { answerFor, named } from "../cells/shop.ts";
+import { Crash } from "../support/virtual-clock.ts";
 import { finishedPipeline, STEPS, TEXT } from "./pipeline.ts";
 
 test("a step is renewed when two of its inputs trade answers", async () => {
@@ -57,4 +58,30 @@ test.each([
   job.save(rows.toReversed());
   await job.run({ set: [setting] });
   expect([job.bought(), new Set(Object.values(await job.column("local"))).size]).toEqual([[], 2]);
+});
+
+describe("after a crash between the collection of an answer that came back the same and the next step", () => {
+  async function crashed() {
+    const job = await finishedPipeline({ simulator: { runMs: 60_000 } });
+    await job.redo("B", { step: "attrs", wait: false });
+    const { collected } = (await job.status()).batches;
+    for (let life = 0; (await job.status()).batches.collected === collected; life++) {
+      [job.clock.ms, job.clock.lifeLeft] = [job.clock.ms + 600_000, life];
+      await expect(job.run()).rejects.toBeInstanceOf(Crash);
+      job.clock.lifeLeft = Infinity;
+    }
+    job.bought();
+    return job;
+  }
+
+  test("later cells show their values", async () => {
+    const job = await crashed();
+    expect(await job.rows()).toEqual(job.before);
+  });
+
+  test("a later cell can be redone", async () => {
+    const job = await crashed();
+    expect(await job.redo("B", { step: "local" })).toMatchObject({ state: "finished", counts: { done: 6 } });
+    expect([job.verbs(), (await job.rows()).B?.local]).toEqual([["Translate"], expect.stringMatching(/#2$/)]);
+  });
 });

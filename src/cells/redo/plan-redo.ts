@@ -12,10 +12,11 @@ import type { PlanSetup } from "../../plan/render/compile-job.ts";
 import { State } from "../../plan/requests/request-states.ts";
 import { isSameBody, toggleRepeat } from "../../plan/requests/request-table.ts";
 import { changedRoute, type RenderOrder, renderAgain } from "../../plan/segments/render-again.ts";
-import { type Segment, SegmentBuilder } from "../../plan/segments/segment.ts";
+import { addSegment, type Segment, SegmentBuilder } from "../../plan/segments/segment.ts";
 import { type Leaders, leaderOf } from "../../plan/snapshot/row-identities.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import type { Resolved } from "../cells.ts";
+import { caughtUp, gainedSegment } from "../pipeline/catch-up.ts";
 import { isRedoWaiting, WISHED, wishFor } from "../pipeline/made-requests.ts";
 import type { Selection } from "../selection.ts";
 import { moveToTries } from "./next-tries.ts";
@@ -40,7 +41,8 @@ const FIXED_KEYS = ["kind", "schema", "choose_from", "when", "group_by", "share_
 
 /** Stores a segment that gives each picked cell a new request, and returns its prefix. Nothing if no cell needs one. */
 export async function planRedo(redo: Redo): Promise<string | undefined> {
-  const { ledger, selection } = redo;
+  const { ledger } = redo;
+  const selection = await caughtUp(redo.name, ledger, redo.selection);
   const { cells, plan } = selection;
   const leaders = await loadLeaders(ledger.blobs, plan);
   const prefix = planPrefix(newPlanId(redo.name));
@@ -49,7 +51,7 @@ export async function planRedo(redo: Redo): Promise<string | undefined> {
   const mustBeNew = new Uint8Array(cellCount(plan));
   const number = repeatNumberer(plan);
 
-  for (const [nth, [route, positions]] of [...pickedCells(redo, leaders)].entries()) {
+  for (const [nth, [route, positions]] of [...pickedCells({ ...redo, selection }, leaders)].entries()) {
     const settings = redo.settingsOf(route.step);
     const step = settings.length > 0 ? changedStep(route, settings) : route.options;
     const isOwnStep = sortedJson(step) === sortedJson(plan.layout.job.steps[route.step] as Step);
@@ -76,7 +78,9 @@ export async function planRedo(redo: Redo): Promise<string | undefined> {
   await moveToTries(ledger, plan, segment, (state, request) =>
     mustBeNew[segment.positions[request] as number] ? state === State.pending : state !== State.failed,
   );
-  await saveSegment(ledger.blobs, prefix, segment);
+  const isCopy = selection !== redo.selection;
+  if (isCopy) addSegment(plan, segment);
+  await saveSegment(ledger.blobs, prefix, isCopy ? gainedSegment(plan, redo.selection.plan) : segment);
   return prefix;
 }
 
