@@ -191,7 +191,10 @@ export class HistoryModel {
           const cells = asking.filter((cell) => cell.job === job && cell.request === request);
           return job.sharesIdentical ? new Set(cells.map(({ step }) => step)).size : cells.length;
         });
-        allowed += Math.max(...needed);
+        // A pipeline numbers identical rows before it knows which of them will ask this, so two jobs' may not be the same.
+        const inAll = needed.reduce((sum, count) => sum + count);
+        const numbers = asking.map((cell) => (cell.request === request ? this.#rowsLike(cell) : 0));
+        allowed += Math.max(...needed, Math.min(inAll, Math.max(...numbers)));
       }
       assert(times <= allowed, `"${prompt}" was billed ${times} times, and asked for ${allowed} times`);
       if (prompt.startsWith(TRIAL_VERB)) trialRequests += times;
@@ -229,6 +232,13 @@ export class HistoryModel {
     if (!this.#cells.has(title))
       this.#cells.set(title, { title, job, row, step: index, prompt, fixPrompt, request, isFixed: false, redos: 0 });
     return this.#cells.get(title);
+  }
+
+  /** How many rows of that name a cell's job has had, if it is a pipeline that gives each its own answer. */
+  #rowsLike({ job, row }: Cell): number {
+    if (!job.isPipeline || job.sharesIdentical) return 0;
+    const cells = [...this.#cells.values()].filter((cell) => cell.job === job && cell.row.name === row.name);
+    return new Set(cells.map((cell) => cell.row.label)).size;
   }
 
   /** A cell that the results show takes over from the one that was in its place. */
