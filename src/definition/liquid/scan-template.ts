@@ -1,18 +1,21 @@
 import { didYouMean } from "../../problems/did-you-mean.ts";
-import type { ColumnNames, TemplateProblem } from "../column-names.ts";
+import { ColumnNames, type TemplateProblem } from "../column-names.ts";
 import { excerpt } from "../template-error.ts";
-import { Cursor } from "./cursor.ts";
+import { type Constant, splitConstants } from "./constants.ts";
+import { Cursor, type Span } from "./cursor.ts";
 import { type Expression, ExpressionReader, type Reference, Unreadable, variableName } from "./read-expression.ts";
 
 export type Part =
   | { kind: "text"; text: string }
-  /** `column` is set for an output that is a column and nothing more. */
-  | ({ kind: "output"; column?: number } & Expression)
+  /** `column` is set for an output that is a column and nothing more. `references` are the numbers of its own. */
+  | ({ kind: "output"; column?: number; span: Span; references: Span } & Expression)
   | ({ kind: "tag" } & Expression);
 
 export interface ScannedTemplate {
   parts: Part[];
   references: Reference[];
+  /** By the numbers that references have for them, which follow those of the columns. */
+  constants: Map<number, Constant>;
 }
 
 const MAX_TEMPLATE_CHARACTERS = 1_000_000;
@@ -32,10 +35,13 @@ export function scanTemplate(
   names: ColumnNames,
   report: (problem: TemplateProblem) => void,
 ): ScannedTemplate {
-  if (template.length <= MAX_TEMPLATE_CHARACTERS) return new Scanner(template, names, report).scan();
-  const message = `A template has ${template.length} characters, and the limit is ${MAX_TEMPLATE_CHARACTERS}.`;
+  const { constants: carried, body } = splitConstants(template);
+  const constants = new Map(carried.map((constant, at) => [names.columns.length + at, constant]));
+  const all = carried.length > 0 ? new ColumnNames([...names.columns, ...carried.map(({ name }) => name)]) : names;
+  if (body.length <= MAX_TEMPLATE_CHARACTERS) return { ...new Scanner(body, all, report).scan(), constants };
+  const message = `A template has ${body.length} characters, and the limit is ${MAX_TEMPLATE_CHARACTERS}.`;
   report({ code: "template_too_large", message });
-  return { parts: [], references: [] };
+  return { parts: [], references: [], constants };
 }
 
 class Scanner {
@@ -53,7 +59,7 @@ class Scanner {
     this.#report = report;
   }
 
-  scan(): ScannedTemplate {
+  scan(): Omit<ScannedTemplate, "constants"> {
     const cursor = this.#cursor;
     for (;;) {
       const text = cursor.take(/.*?(?=\{[{%]|$)/sy)?.[0] ?? "";
@@ -63,7 +69,7 @@ class Scanner {
       this.#addText(trims ? text.trimEnd() : text);
       if (!opener) return { parts: this.#parts, references: this.#reader.references };
       try {
-        if (opener === "{{") this.#output();
+        if (opener === "{{") this.#output(start);
         else this.#tag();
       } catch (error) {
         if (!(error instanceof Unreadable)) throw error;
@@ -86,13 +92,20 @@ class Scanner {
     return match[1] ?? "";
   }
 
-  #output(): void {
+  #output(start: number): void {
+    const first = this.#reader.references.length;
     const expression = this.#reader.expression("alone");
     this.#expect(/\s*(?:-\}\}\s*|\}\})/y);
     const { references } = this.#reader;
     const bare = expression.source === variableName(references.length - 1) ? references.at(-1) : undefined;
     if (bare) bare.as = "text";
-    this.#parts.push({ kind: "output", column: bare?.column, ...expression });
+    this.#parts.push({
+      kind: "output",
+      column: bare?.column,
+      span: [start, this.#cursor.at],
+      references: [first, references.length],
+      ...expression,
+    });
   }
 
   #tag(): void {
