@@ -49,8 +49,8 @@ interface Tally {
 interface Work {
   /** The distinct requests that may be sent, by owner. */
   requests: Uint32Array[];
-  /** A placeholder for each request that may follow once other answers are in. */
-  awaited: Uint32Array[];
+  /** How many more may follow once other answers are in. */
+  awaited: Uint32Array;
   /** How many cells are ready for their next request. */
   ready: number;
 }
@@ -133,13 +133,27 @@ export class Selection {
     return this.#work.requests[route] as Uint32Array;
   }
 
+  awaitedCount(route: number): number {
+    return this.#work.awaited[route] as number;
+  }
+
+  /** A placeholder for each of those. */
   awaitedOf(route: number): Uint32Array {
-    return this.#work.awaited[route] as Uint32Array;
+    const placeholders = new Uint32Array(this.awaitedCount(route));
+    let filled = 0;
+    if (placeholders.length > 0) {
+      this.eachSendable((position) => {
+        const placeholder = this.placeholderAt(position);
+        if (this.plan.requests.get(placeholder, Field.route) !== route) return;
+        for (let left = this.awaitedAt(position); left > 0; left--) placeholders[filled++] = placeholder;
+      });
+    }
+    return placeholders;
   }
 
   /** Whether the run is about a route at all. */
   uses(route: number): boolean {
-    return this.requestsOf(route).length + this.awaitedOf(route).length > 0;
+    return this.requestsOf(route).length + this.awaitedCount(route) > 0;
   }
 
   get readyCount(): number {
@@ -192,17 +206,17 @@ export class Selection {
   #list(): Work {
     const { cells, plan } = this;
     const isListed = new Uint8Array(plan.requests.length);
-    const awaited = new Uint8Array(cells.gates ? plan.requests.length : 0);
+    const awaited = new Uint32Array(plan.routes.length);
     let ready = 0;
     this.eachSendable((position) => {
       const owner = this.requestAt(position);
       if (owner >= 0) isListed[owner] = 1;
       if (!cells.gates) return;
       const count = this.awaitedAt(position);
-      if (count > 0) awaited[this.placeholderAt(position)] = count;
+      if (count > 0) (awaited[plan.requests.get(this.placeholderAt(position), Field.route)] as number) += count;
       if (count > 0 && cells.isReady(position)) ready++;
     });
-    return { requests: byRoute(plan, isListed), awaited: byRoute(plan, awaited), ready };
+    return { requests: byRoute(plan, isListed), awaited, ready };
   }
 
   /** A retry renews what rests on the cells that it chose. A sample's row needs the row that its group is asked from. */
@@ -290,18 +304,16 @@ function named([done = 0, failed = 0, pending = 0, skipped = 0, invalid = 0, blo
   return { done, failed, pending, skipped, invalid, blocked };
 }
 
-/** For each route, its records, each as often as `times` says. */
-function byRoute({ routes, requests }: Plan, times: Uint8Array): Uint32Array[] {
+function byRoute({ routes, requests }: Plan, isListed: Uint8Array): Uint32Array[] {
   const counts = new Uint32Array(routes.length);
-  for (let request = 0; request < times.length; request++)
-    if (times[request]) (counts[requests.get(request, Field.route)] as number) += times[request] as number;
+  for (let owner = 0; owner < isListed.length; owner++)
+    if (isListed[owner]) (counts[requests.get(owner, Field.route)] as number)++;
   const lists = [...counts].map((count) => new Uint32Array(count));
   counts.fill(0);
-  for (let request = 0; request < times.length; request++) {
-    for (let left = times[request] as number; left > 0; left--) {
-      const route = requests.get(request, Field.route);
-      (lists[route] as Uint32Array)[(counts[route] as number)++] = request;
-    }
+  for (let owner = 0; owner < isListed.length; owner++) {
+    if (!isListed[owner]) continue;
+    const route = requests.get(owner, Field.route);
+    (lists[route] as Uint32Array)[(counts[route] as number)++] = owner;
   }
   return lists;
 }

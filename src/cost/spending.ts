@@ -10,7 +10,7 @@ export function spendingOf(selection: Selection, live: boolean, unspentMicroUsd:
 
 export function stepsWaiting(selection: Selection): number {
   const waiting = selection.plan.routes.filter(
-    (_, route) => selection.requestsIn(route, State.pending).length + selection.awaitedOf(route).length > 0,
+    (_, route) => selection.requestsIn(route, State.pending).length + selection.awaitedCount(route) > 0,
   );
   return new Set(waiting.map(({ step }) => step)).size;
 }

@@ -26,7 +26,10 @@ export function bytesOf(words: Uint32Array | Float64Array): Buffer {
   return Buffer.from(words.buffer, words.byteOffset, words.byteLength);
 }
 
-/** A growing list of words. Untouched pages cost no memory, so it can grow in large strides and seldom copy. */
+/** From this size glibc always maps a block afresh, so its untouched pages cost no memory and freeing it gives all back. */
+const MAPPED_WORDS = 2 ** 23;
+
+/** A growing list of words. Once it is large it grows in large strides, and seldom copies. */
 export class WordList {
   #words = new Uint32Array();
   #length = 0;
@@ -34,7 +37,10 @@ export class WordList {
   /** Adds zeros. */
   grow(count: number): void {
     if (this.#length + count > this.#words.length) {
-      const grown = new Uint32Array(Math.min((this.#length + count) * 8, 2 ** 30));
+      const needed = this.#length + count;
+      const grown = new Uint32Array(
+        needed < MAPPED_WORDS / 16 ? 2 * needed : Math.min(Math.max(MAPPED_WORDS, 4 * needed), 2 ** 30),
+      );
       grown.set(this.words);
       this.#words = grown;
     }

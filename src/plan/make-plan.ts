@@ -5,6 +5,7 @@ import type { ResultLayout } from "../connectors/sinks/job-results.ts";
 import type { Source } from "../connectors/sources/open-source.ts";
 import { openSource, type Rows } from "../connectors/sources/open-source.ts";
 import type { Job } from "../definition/job-schema.ts";
+import { splitConstants } from "../definition/liquid/constants.ts";
 import { FORMAT } from "../json/stored-json.ts";
 import { stringifyRecord } from "../json/stringify-json.ts";
 import { WordList } from "../memory/digests.ts";
@@ -193,7 +194,7 @@ async function* chunksToPlan(
   problems: Problem[][],
   originalsOf: (rows: Cell[][]) => Promise<Cell[][] | undefined> | undefined,
 ): AsyncGenerator<ChunkToPlan> {
-  const templateBytes = JSON.stringify(Object.values(job.steps).map(withFirstMenuOnly)).length;
+  const templateBytes = JSON.stringify(Object.values(job.steps).map(withFirstMenuOnly), withoutTables).length;
   const most = Math.min(MAX_CHUNK_ROWS, Math.ceil(MAX_CHUNK_TEMPLATE_BYTES / templateBytes));
   let firstIndex = 0;
   for await (const chunk of table.chunks) {
@@ -214,4 +215,11 @@ async function* chunksToPlan(
 
 function inRowOrder(problems: Problem[]): Problem[] {
   return problems.sort((a, b) => (a.index ?? -1) - (b.index ?? -1));
+}
+
+/** A template looks things up in a var's table, and a request holds little of it. */
+function withoutTables(_key: string, value: unknown): unknown {
+  if (typeof value !== "string") return value;
+  const { constants, body } = splitConstants(value);
+  return constants.reduce((text, { json }) => (json.startsWith('"') ? text + json : text), body);
 }

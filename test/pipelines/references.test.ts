@@ -140,6 +140,7 @@ describe("pictures", () => {
     const job = await pipeline({ steps: { first, look: { ...TEXT, prompt: "Look", images: "{{first_path}}" } } });
     writeFileSync(job.path("mug.png"), picture("mug"));
     expect(await job.run()).toMatchObject({ counts: { done: 2, failed: 2 }, errors: [{ code: "path_from_result" }] });
+    expect(await job.retry()).toMatchObject({ counts: { failed: 2 } });
     const inPath = job.change({ look: { images: "photos/{{first_path}}" } });
     expect(codesOf(await inPath.check())).toContain("path_from_result");
   });

@@ -1,4 +1,5 @@
 import { DIGEST_WORDS } from "../../memory/digests.ts";
+import { columnsIn } from "../../plan/pipeline/step-graph.ts";
 import type { Route } from "../../plan/plan.ts";
 import { routeOf } from "../../plan/plan.ts";
 import { Made } from "../../plan/requests/request-chains.ts";
@@ -24,6 +25,9 @@ export async function redoLater(making: Making, positions: number[], changed: Ro
   const sourcesOf = (position: number): number[] | undefined =>
     cells.gates?.at(position) === Gate.current ? cells.gates.sourcesOn(position, INVALID) : undefined;
 
+  // Settings may name local files that the plan lacks, but no answer may.
+  const named = columnsIn([route.options.images ?? null, route.options.files ?? null], route.reads ?? []);
+  const mayReadFolder = !named.some((column) => route.reads?.includes(column));
   const leaders = positions.filter((position) => !cells.leaders?.[position]);
   for (const position of changed ? leaders : [])
     if (cells.resolve(position).status !== "done" && !sourcesOf(position))
@@ -35,7 +39,7 @@ export async function redoLater(making: Making, positions: number[], changed: Ro
         made: [...(sourcesOf(row.position) ?? [0, 0]), ...valuesLabel(row, route.reads)],
       }));
   }
-  await requests.render({ route, index, mayReadFolder: true }, pieces(), (position, record, made) => {
+  await requests.render({ route, index, mayReadFolder }, pieces(), (position, record, made) => {
     const { status, request } = cells.resolve(position);
     // A kept value may rest on fewer inputs than the redo does, and must stay until that is in.
     if (status === "done" && chains.madeWord(request, Made.sources) !== made[Made.sources])

@@ -25,7 +25,7 @@ export async function requestsOfWholeRows(engine: Engine, pass: Pass): Promise<U
   const { job, selection } = pass;
   const { plan, states } = selection;
   const steps = plan.layout.steps.length;
-  const awaiting = plan.routes.filter((_, index) => selection.awaitedOf(index).length > 0);
+  const awaiting = plan.routes.filter((_, index) => selection.awaitedCount(index) > 0);
   if (job.budgetMicroUsd === undefined || (awaiting.length === 0 && (steps === 1 || stepsWaiting(selection) < 2)))
     return undefined;
   const costs = new Map<Route, RouteCosts>();

@@ -8,6 +8,7 @@ import type { Plan, Route } from "../../plan/plan.ts";
 import { newPipelinePrefix, saveSegment } from "../../plan/plan-store.ts";
 import { State } from "../../plan/requests/request-states.ts";
 import { adapterFor } from "../../providers/adapter-for.ts";
+import { collectBuffers } from "../../threads/buffer-pool.ts";
 import type { Engine } from "../engine.ts";
 import type { Pass } from "./pass.ts";
 
@@ -15,6 +16,7 @@ import type { Pass } from "./pass.ts";
 const ENOUGH_REQUESTS = 500;
 /** Each live call settles alone, and a segment for each would make the plan slow to open. */
 const LIVE_SEGMENTS_PER_STEP = 50;
+const LARGE_SEGMENT_CELLS = 10_000;
 
 /**
  * Makes the requests of a pipeline's ready cells, and returns the job with them. Nothing if the job has been started
@@ -30,6 +32,7 @@ export async function withReadyRequests(engine: Engine, given: JobRecord): Promi
     const segment = await planReady({ name: job.name, blobs, cells: selection.cells, prefix });
     if (!segment) return job;
     await saveSegment(blobs, prefix, segment);
+    if (segment.positions.length > LARGE_SEGMENT_CELLS) collectBuffers();
     const known = job;
     const listed = (now: JobSetup): JobSetup | undefined =>
       now.segments.length === known.setup.segments.length ? { ...now, segments: [...now.segments, prefix] } : undefined;
@@ -62,8 +65,7 @@ export function waitsForMore(
   pilot: number,
 ): boolean {
   const { routes, layout } = selection.plan;
-  if (job.setup.runSettings.live || selection.states.hasSuspects || selection.awaitedOf(index).length === 0)
-    return false;
+  if (job.setup.runSettings.live || selection.states.hasSuspects || selection.awaitedCount(index) === 0) return false;
   const route = routes[index] as Route;
   const ancestors = StepGraph.of(layout).ancestors(layout.steps.findIndex(({ name }) => name === route.step));
   const ahead = underWay.filter(({ step }) => ancestors.some((each) => layout.steps[each]?.name === step));

@@ -81,12 +81,8 @@ export async function approve(engine: Engine, start: Start, options: RunOptions)
   if (stopsRun) throw new ProblemsFound(report);
 
   for (const [index, { lane }] of selection.plan.routes.entries()) {
-    const lists = [
-      selection.requestsIn(index, State.pending),
-      selection.requestsIn(index, State.open),
-      selection.awaitedOf(index),
-    ];
-    if (lists.some(({ length }) => length > 0)) await engine.connection(lane);
+    const isDue = [State.pending, State.open].some((state) => selection.requestsIn(index, state).length > 0);
+    if (isDue || selection.awaitedCount(index) > 0) await engine.connection(lane);
   }
   if (report.steps.some(({ requests }) => requests > 0))
     await requireMediaDir(selection.plan.layout, located.environment);
