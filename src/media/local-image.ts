@@ -136,7 +136,7 @@ function describePdf(bytes: Buffer): MediaFile | Fault {
   return { ...file, pages: facts.pages };
 }
 
-function isInside(folder: string, path: string): boolean {
+export function isInside(folder: string, path: string): boolean {
   const way = relative(folder, path);
   return way.split(sep)[0] !== ".." && !isAbsolute(way);
 }

@@ -7,3 +7,9 @@ export type EditedStep = Omit<Step, "params" | "max_output_tokens"> & {
 };
 
 export type EditedJob = Omit<Job, "steps"> & { steps: Record<string, EditedStep> };
+
+/** The first file that a step names with `{ file }`. The form has no field for one, so it must not show such a step. */
+export function fileNamedBy({ params: _params, input: _input, ...step }: EditedStep): string | undefined {
+  const files = Object.values(step).map((value): unknown => Object(value).file);
+  return files.find((file) => typeof file === "string");
+}
