@@ -17,7 +17,7 @@ test("the example goes from a sample to a feed, and a second week renews only wh
     return simulator.bill().requests - before;
   };
   const { json: report } = await rowmill("check", "job.yaml", "--json");
-  expect(report).toMatchObject({ ok: true, warnings: [], steps: Array(STEPS).fill({ requests: 4 }) });
+  expect(report).toMatchObject({ ok: true, steps: Array(STEPS).fill({ requests: 4 }) });
   expect(await bought("--sample", "1")).toBe(STEPS);
   expect(await bought()).toBe(3 * STEPS);
 

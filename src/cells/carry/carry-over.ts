@@ -114,11 +114,10 @@ export class CarryOver implements EarlierPlan {
     const outdatedRedos = new Map<Route, number[]>();
     const { comparison, ownOutput } = this.#compared as Compared;
     const causes = new Uint16Array(cellCount(plan));
-    const builder = new SegmentBuilder(plan);
+
     const ranges = new BlobRanges(this.#blobs);
     const shared = {
       plan,
-      builder,
       ranges,
       causes,
       outdatedRedos,
@@ -133,12 +132,13 @@ export class CarryOver implements EarlierPlan {
       for (const tables of this.#steps) {
         const imagesAt = (position: number): number => this.#imageLabels.get(position) ?? 0;
         const changedColumnAt = (position: number): number => ownOutput?.changedColumns.at(position) ?? 0;
-        steps.push(await new StepCarry({ ...shared, ...tables, imagesAt, changedColumnAt }).carry());
+        const builder = new SegmentBuilder(plan);
+        steps.push(await new StepCarry({ ...shared, ...tables, builder, imagesAt, changedColumnAt }).carry());
+        addSegment(plan, builder.segment);
       }
     } finally {
       ranges.close();
     }
-    addSegment(plan, builder.segment);
     const earlierSteps = this.#earlier.cells.plan.layout.steps.length;
     const hasNewDefinition =
       earlierSteps !== steps.length ||

@@ -8,7 +8,6 @@ import type { Plan, Route } from "../../plan/plan.ts";
 import { newPipelinePrefix, saveSegment } from "../../plan/plan-store.ts";
 import { State } from "../../plan/requests/request-states.ts";
 import { adapterFor } from "../../providers/adapter-for.ts";
-import { collectBuffers } from "../../threads/buffer-pool.ts";
 import type { Engine } from "../engine.ts";
 import type { Pass } from "./pass.ts";
 
@@ -16,7 +15,6 @@ import type { Pass } from "./pass.ts";
 const ENOUGH_REQUESTS = 500;
 /** Each live call settles alone, and a segment for each would make the plan slow to open. */
 const LIVE_SEGMENTS_PER_STEP = 50;
-const LARGE_SEGMENT_CELLS = 10_000;
 
 /**
  * Makes the requests of a pipeline's ready cells, and returns the job with them. Nothing if the job has been started
@@ -32,7 +30,7 @@ export async function withReadyRequests(engine: Engine, given: JobRecord): Promi
     const segment = await planReady({ name: job.name, blobs, cells: selection.cells, prefix });
     if (!segment) return job;
     await saveSegment(blobs, prefix, segment);
-    if (segment.positions.length > LARGE_SEGMENT_CELLS) collectBuffers();
+
     const known = job;
     const listed = (now: JobSetup): JobSetup | undefined =>
       now.segments.length === known.setup.segments.length ? { ...now, segments: [...now.segments, prefix] } : undefined;

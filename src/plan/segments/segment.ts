@@ -1,6 +1,7 @@
 import type { JsonObject } from "../../json/json.ts";
 import { stringifyJson } from "../../json/stringify-json.ts";
 import { WordList } from "../../memory/digests.ts";
+import { collectBuffers } from "../../threads/buffer-pool.ts";
 import { StepGraph } from "../pipeline/step-graph.ts";
 import { type Plan, type RequestSet, type Requests, type Route, routeOf, schemaOf } from "../plan.ts";
 import { MADE_WORDS } from "../requests/request-chains.ts";
@@ -41,6 +42,8 @@ export function addSegment(
   plan.routes.push(...routes);
   plan.parts.push(...parts);
   plan.schemas.push(...schemas);
+  // What it was gathered in has grown old by now.
+  if (requests.length > RECORDS_AT_ONCE) collectBuffers();
 }
 
 /** Gathers a segment for a plan, one request at a time. */
