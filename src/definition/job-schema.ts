@@ -22,6 +22,32 @@ export const answerSchema = jsonObject.clone();
 const oneOrMore = z.union([z.string(), z.array(z.string())]);
 const count = z.int().positive();
 
+const price = z
+  .strictObject({ input: z.number().nonnegative(), output: z.number().nonnegative().optional() })
+  .optional()
+  .describe("The batch price, in USD per million tokens.");
+
+/** The model that judges or repairs. */
+const otherModel = {
+  provider: z.enum(PROVIDER_NAMES).optional().describe("Inferred from the model's name where that is clear."),
+  model: z.string().min(1).optional().describe("Default: the step's own."),
+  max_output_tokens: count.optional(),
+  params: jsonObject.optional(),
+  price,
+};
+
+const checkSchema = z.strictObject({
+  contains: oneOrMore.optional().describe("Words that the answer must have. A blank one is not asked for."),
+  numbers_from: z.string().optional().describe("The text that each number in the answer must come from."),
+  banned: oneOrMore.optional().describe("Words and phrases that the answer must not have."),
+  max_length: count.optional().describe("In characters."),
+  that: z.string().optional().describe("A template that must not render blank or false."),
+  judge: z.string().optional().describe("A question about the answer, to which a model must say yes."),
+  ...otherModel,
+  field: z.string().optional().describe("The field of the schema to check. Default: all of the answer."),
+  say: z.string().optional().describe("The message when it fails, which a repair is also told."),
+});
+
 export const stepSchema = z.strictObject({
   provider: z.enum(PROVIDER_NAMES).optional().describe("Inferred from the model's name where that is clear."),
   kind: z.enum(["text", "image", "embedding"]).optional().describe("Default: text."),
@@ -51,10 +77,12 @@ export const stepSchema = z.strictObject({
   group_by: oneOrMore
     .optional()
     .describe("One request for each group of rows that agree in these columns or templates."),
-  price: z
-    .strictObject({ input: z.number().nonnegative(), output: z.number().nonnegative().optional() })
+  checks: z.array(checkSchema).optional().describe("An answer that breaks one fails with check_failed."),
+  repair: z
+    .strictObject({ rounds: z.int().min(0).max(5).optional().describe("Default: 1."), ...otherModel })
     .optional()
-    .describe("The batch price, in USD per million tokens."),
+    .describe("Sends a failed answer back with the complaint."),
+  price,
   limits: z
     .strictObject({
       max_rows: count.optional().describe("Requests in one batch."),
@@ -96,5 +124,6 @@ export const jobSchema = z.strictObject({
 });
 
 export type Step = z.infer<typeof stepSchema>;
+export type Check = z.infer<typeof checkSchema>;
 export type Output = z.infer<typeof outputSchema>;
 export type Job = z.infer<typeof jobSchema>;
