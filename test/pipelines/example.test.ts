@@ -25,17 +25,27 @@ test("the example goes from a sample to a feed, and a second week renews only wh
     expect(FILES["categories.txt"]?.split("\n")).toContain(row.category);
     expect(row.local_pl).toContain("Translate this product title into Polish");
   }
-  const items: Record<string, string>[] = parse(read("public/google.tsv"), { columns: true, delimiter: "\t", quote: false });
+  const items: Record<string, string>[] = parse(read("public/google.tsv"), {
+    columns: true,
+    delimiter: "\t",
+    quote: false,
+  });
   const pictures = items.flatMap((item) => [item.additional_image_link, item.lifestyle_image_link]);
   const paths = pictures.map((url = "") => url.replace("https://shop.example.com/feeds", join(folder, "public")));
   expect(paths).toHaveLength(8);
   for (const path of paths) expect(readFileSync(path, "latin1")).toContain("trainedAlgorithmicMedia");
 
-  writeFileSync(join(folder, "catalog.csv"), read("catalog.csv").replace("249.00", "199.00").replace("lamp E14", "lamp E27"));
+  writeFileSync(
+    join(folder, "catalog.csv"),
+    read("catalog.csv").replace("249.00", "199.00").replace("lamp E14", "lamp E27"),
+  );
   expect(await bought()).toBe(STEPS);
   writeFileSync(join(folder, "voice.md"), "Be brief.\n");
   // Its answers do not depend on the system prompt, so the titles come back the same.
   expect(await bought()).toBe(4);
-  writeFileSync(join(folder, "job.yaml"), read("job.yaml").replace("nl, pl]", "nl, pl, cs]").replace("pl: Polish", "pl: Polish, cs: Czech"));
+  writeFileSync(
+    join(folder, "job.yaml"),
+    read("job.yaml").replace("nl, pl]", "nl, pl, cs]").replace("pl: Polish", "pl: Polish, cs: Czech"),
+  );
   expect(await bought("--keep-done")).toBe(4);
 });

@@ -85,3 +85,27 @@ describe("after a crash between the collection of an answer that came back the s
     expect([job.verbs(), (await job.rows()).B?.local]).toEqual([["Translate"], expect.stringMatching(/#2$/)]);
   });
 });
+
+test("a fixed cell stays when its inputs are named in another order, or renamed", async () => {
+  const [de, fr] = ["German", "French"].map((language) => ({ ...TEXT, prompt: `${language} {{Name}}` }));
+  const both = { ...TEXT, prompt: "Join {{de}} {{fr}}" };
+  const job = await finishedPipeline({ steps: { de, fr, both } });
+  await job.redo("B", { step: "both", set: ["prompt=Fix {{de}} {{fr}}"] });
+  const fixed = await job.column("both");
+  job.bought();
+  await job.define({}, { steps: { fr, de, both } }).run();
+  expect([job.bought(), await job.column("both")]).toEqual([[], fixed]);
+  await job.define({}, { steps: { fr, german: de, both: { ...both, prompt: "Join {{german}} {{fr}}" } } }).run();
+  expect([job.bought(), await job.column("both")]).toEqual([[], fixed]);
+});
+
+test("a fixed cell shows nothing of a replaced input, though its step's own request stays the same", async () => {
+  const steps = {
+    copy: { ...TEXT, prompt: "Write {{Name}}" },
+    local: { ...TEXT, prompt: "Cut {{copy | slice: 0, 5}}" },
+  };
+  const job = await finishedPipeline({ steps });
+  await job.redo("B", { step: "local", set: ["prompt=Fix {{copy}}"] });
+  await job.change({ copy: { prompt: "Put {{Name}}" }, local: { prompt: "Cut {{ copy | slice: 0, 5 }}" } }).run();
+  expect((await job.rows()).B?.local).toBe(job.before.B?.local);
+});

@@ -150,9 +150,13 @@ export class StepCarry {
       // Not under another list, where the same first round would bring back the old list's later ones.
       const mayBeAlike = this.#isLater && !keys.includes("choose_from");
       const sent = mayBeAlike ? this.#lastHeldAt(from, row).filter(({ state }) => state !== State.pending) : [];
+      // Half of the label of their values stays. It matches nothing, but tells whether a redo still reads what it read.
       this.#hold(
         row,
-        sent.map((held) => ({ ...held, made: [0, 0, 0, 0] })),
+        sent.map((held) => ({
+          ...held,
+          made: [0, 0, 0, (held.made ?? [...NO_SOURCES, ...NO_VALUES])[Made.values + 1] as number],
+        })),
       );
       return false;
     }

@@ -46,7 +46,7 @@ export class Renewal {
       for await (const rows of readInputs(blobs, cells, positions, columns)) yield rows.flatMap(decide);
     }
     await this.#requests.render({ route: this.#route, index: this.#index }, pieces(), (position, record, made) => {
-      const alike = record[Field.route] === this.#index ? this.#withSameBody(position, record) : [];
+      const alike = record[Field.route] === this.#index ? this.#withSameBody(position, record, made) : [];
       if (alike.length === 0) return this.#requests.give(position, record, made);
       // A kept request rests on other inputs than the step does, and with the step's label it would be ready for ever.
       made.set(cells.gates?.sourcesOn(position, cells.plan.requests.get(alike.at(-1) as number, Field.route)) ?? []);
@@ -109,7 +109,7 @@ export class Renewal {
   }
 
   /** Nor does another answer, or another wording of the step, that makes the very same request. */
-  #withSameBody(position: number, record: Uint32Array): number[] {
+  #withSameBody(position: number, record: Uint32Array, made: Uint32Array): number[] {
     const { cells } = this.#making;
     const { chains, requests } = cells.plan;
     const had = this.#had(position);
@@ -117,7 +117,7 @@ export class Renewal {
     if (found === undefined) return [];
     if (this.#route.origin === "redo") return [found];
     // A redo has templates of its own, which may show what has changed in the results.
-    const areValuesNew = chains.madeWord(found, Made.values) !== 0;
+    const areValuesNew = chains.madeWord(found, Made.values + 1) !== made[Made.values + 1];
     const isAlike = (request: number): boolean =>
       chains.haveSame(Made.values, request, found) && !(areValuesNew && routeOf(cells.plan, request).origin);
     return worthKeeping(
