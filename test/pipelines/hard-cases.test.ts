@@ -109,3 +109,12 @@ test("a fixed cell shows nothing of a replaced input, though its step's own requ
   await job.change({ copy: { prompt: "Put {{Name}}" }, local: { prompt: "Cut {{ copy | slice: 0, 5 }}" } }).run();
   expect((await job.rows()).B?.local).toBe(job.before.B?.local);
 });
+
+test("a later step's group is asked from the same row when rows with no id are sorted", async () => {
+  const rows = ["mug", "lamp"].map((Name) => ({ Label: "one", Name }));
+  const steps = { copy: { ...TEXT, prompt: "Write {{Name}}" }, local: { ...STEPS.local, group_by: "Label" } };
+  const job = await finishedPipeline({ identity: "no key or id", rows, steps });
+  job.save(rows.toReversed());
+  await job.run();
+  expect(job.bought()).toEqual([]);
+});

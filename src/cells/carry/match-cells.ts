@@ -177,7 +177,7 @@ interface Group {
 
 /** The first rule that applies decides. */
 function chooseLeader(
-  { pair: { values }, comparison: { row, identity } }: StepTables,
+  { pair: { values, sources }, comparison: { row, identity } }: StepTables,
   { earlier, earlierMembers, candidates, size }: Group,
 ): { leader: number; sameValues: boolean } {
   const textOf = (label: Label, item: number): string => `${label(item, 0)} ${label(item, 1)}`;
@@ -193,7 +193,9 @@ function chooseLeader(
   // Without a key, new values in the first row of a group that has not grown are taken for an edit to it.
   const isFirstEdited = hasNewValues(first) && size <= earlierMembers.length;
   // Its values may have moved to another row, as a shop keeps a product's own on whichever variant comes first.
-  const alike = candidates.find(asksAsBefore);
+  // A later step's request also rests on its row's inputs.
+  const hasSameSources = (each: number): boolean => isSameLabel(sources.before, earlier, sources.after, each);
+  const alike = candidates.find((each) => asksAsBefore(each) && hasSameSources(each)) ?? candidates.find(asksAsBefore);
   if (alike !== undefined && !isFirstEdited) return { leader: alike, sameValues: true };
   const edited = candidates.find(hasNewValues);
   if (edited !== undefined) return { leader: edited, sameValues: false };
