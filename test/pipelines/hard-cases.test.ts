@@ -118,3 +118,13 @@ test("a later step's group is asked from the same row when rows with no id are s
   await job.run();
   expect(job.bought()).toEqual([]);
 });
+
+test("a step that is changed back to a form whose batch was still running gets that form's answers", async () => {
+  const steps = { copy: { ...TEXT, prompt: "Write {{Name}}" }, local: STEPS.local };
+  const job = await finishedPipeline({ steps, simulator: { runMs: 60_000 } });
+  const local = { prompt: "Put {{copy}}" };
+  await job.change({ local }).run({ wait: false });
+  await job.change({ copy: { prompt: "Try {{Name}}" }, local: { prompt: "Cut {{copy}}" } }).run({ wait: false });
+  await job.change({ local }).run();
+  expect((await job.rows()).A?.local).toBe(answerFor(`Put ${job.before.A?.copy}`, 1));
+});

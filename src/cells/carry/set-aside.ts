@@ -29,8 +29,11 @@ export async function setAside(blobs: Blobs, job: string, order: SetAside): Prom
   const { earlier, comparison, fates } = order;
   const { plan, states } = earlier.cells;
   const steps = plan.layout.steps.length;
+  // What a later cell holds only to compare with was asked under another basis, and was set aside under that.
+  const isOwn = (request: number): boolean =>
+    !routeOf(plan, request).reads || plan.chains.madeWord(request, Made.values) !== 0;
   const isSettled = (request: number): boolean =>
-    states.stateAt(request) === State.done || states.stateAt(request) === State.failed;
+    (states.stateAt(request) === State.done || states.stateAt(request) === State.failed) && isOwn(request);
   const isKept = (position: number): boolean =>
     fates[position] !== Fate.carried && !earlier.leaders?.[position] && plan.chains.of(position).some(isSettled);
   const rows = new WordList();
