@@ -2,6 +2,7 @@ import { BlobRanges } from "../../blobs/blob-ranges.ts";
 import type { Blobs } from "../../blobs/blobs.ts";
 import { cellText } from "../../connectors/formats/table.ts";
 import { WordList } from "../../memory/digests.ts";
+import { StepGraph } from "../../plan/pipeline/step-graph.ts";
 import { type Route, routeOf } from "../../plan/plan.ts";
 import { newPlanId, planPrefix } from "../../plan/plan-store.ts";
 import { Made } from "../../plan/requests/request-chains.ts";
@@ -29,13 +30,15 @@ export async function setAside(blobs: Blobs, job: string, order: SetAside): Prom
   const { earlier, comparison, fates } = order;
   const { plan, states } = earlier.cells;
   const steps = plan.layout.steps.length;
+  const graph = StepGraph.of(plan.layout);
   // What a later cell holds only to compare with was asked under another basis, and was set aside under that.
-  const isOwn = (request: number): boolean =>
-    !routeOf(plan, request).reads || plan.chains.madeWord(request, Made.values) !== 0;
-  const isSettled = (request: number): boolean =>
-    (states.stateAt(request) === State.done || states.stateAt(request) === State.failed) && isOwn(request);
+  const settledAt = (position: number): number[] =>
+    plan.chains
+      .of(position)
+      .filter((request) => states.stateAt(request) === State.done || states.stateAt(request) === State.failed)
+      .filter((request) => !graph.isLater(position % steps) || plan.chains.madeWord(request, Made.values) !== 0);
   const isKept = (position: number): boolean =>
-    fates[position] !== Fate.carried && !earlier.leaders?.[position] && plan.chains.of(position).some(isSettled);
+    fates[position] !== Fate.carried && !earlier.leaders?.[position] && settledAt(position).length > 0;
   const rows = new WordList();
   for (let row = 0; row < plan.rowCount; row++)
     if (plan.layout.steps.some((_, step) => isKept(row * steps + step))) rows.push(row);
@@ -77,10 +80,7 @@ export async function setAside(blobs: Blobs, job: string, order: SetAside): Prom
           const position = row * steps + step;
           if (!isKept(position)) continue;
           images = await imagesLabelAt(ranges, plan, position);
-          const requests = plan.chains
-            .of(position)
-            .filter(isSettled)
-            .map((request) => pastRequest(request, row));
+          const requests = settledAt(position).map((request) => pastRequest(request, row));
           const values =
             fates[position] === Fate.left
               ? Object.fromEntries(
