@@ -7,7 +7,7 @@ export type Below = (bound: number) => number;
 /** Every prompt starts with a verb. These are those of trials, of redos with `set`, and of a step that was changed. */
 export const TRIAL_VERB = "Try";
 export const FIX_VERB = "Fix";
-export const OTHER_VERB = "Put";
+export const OTHER_VERBS = ["Put", "Set"];
 
 /** The simulator numbers no answer with a schema, so a redo comes back the same. Many rows have the same `flag`. */
 export const SCHEMA = { type: "object", properties: { text: { type: "string" }, flag: { type: "boolean" } } };

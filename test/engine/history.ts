@@ -13,7 +13,7 @@ import {
   FIX_VERB,
   flatSteps,
   type HistoryStep,
-  OTHER_VERB,
+  OTHER_VERBS,
   pipelineSteps,
   TRIAL_VERB,
   templateOf,
@@ -193,23 +193,26 @@ export async function playHistory(seed: number) {
     inTrial.set(job, steps);
     const tried = job.isPipeline ? { set: promptsOf(steps, [...steps.keys()]) } : { prompt: `${TRIAL_VERB} {{Name}}` };
     await act(job, "run", { ...tried, sample: SAMPLE, wait: below(3) > 0 }, below(3) === 0, { steps });
-    if (below(3) === 0) await apply(job, steps);
+    if (below(3) === 0) await apply(job, steps, below(3) > 0);
   }
 
-  async function apply(job: HistoryJob, steps: HistoryStep[]) {
+  async function apply(job: HistoryJob, steps: HistoryStep[], wait: boolean) {
     // After a crash, or under a cancel, the model could not tell which definition is in force.
     if (cancelled.has(job)) return;
     job.steps = steps;
     log.push(String(job));
-    await run(job, { wait: below(3) > 0 });
+    await run(job, { wait });
   }
 
-  /** Changes a step, and sometimes changes it back. */
-  async function changeStep(job: HistoryJob) {
-    const [before, index] = [job.steps, below(job.steps.length)];
-    await apply(job, before.with(index, { ...(before[index] as HistoryStep), verb: OTHER_VERB }));
-    if (below(2)) await redo(job);
-    if (below(2)) await apply(job, before);
+  /** Changes steps and changes them back, often while their batches run. */
+  async function changeSteps(job: HistoryJob) {
+    const forms = [job.steps];
+    for (let changes = 1 + below(4); changes > 0; changes--) {
+      const changed = job.steps.map((step) => (below(2) ? { ...step, verb: pick(OTHER_VERBS) } : step));
+      forms.push(forms.length > 1 && below(2) ? pick(forms) : changed);
+      await apply(job, forms.at(-1) as HistoryStep[], below(3) === 0);
+      if (below(4) === 0) await redo(job);
+    }
   }
 
   async function redo(job: HistoryJob) {
@@ -292,7 +295,7 @@ export async function playHistory(seed: number) {
     trial,
     cancel,
     retrySomehow,
-    changeStep,
+    changeSteps,
   ];
   try {
     for (const job of jobs) {
