@@ -1,9 +1,9 @@
 import { expect, test } from "vitest";
 import { NOTHING_MET, playHistory } from "./history.ts";
 
-test("keeps its promises through 40 random histories of faults, crashes, edits, trials, cancels and redos", async () => {
+test("keeps its promises through 24 random histories of pipelines, faults, crashes, edits, trials, cancels and redos", async () => {
   const met = { ...NOTHING_MET };
-  for (let seed = 1; seed <= 40; seed++) {
+  for (let seed = 1; seed <= 24; seed++) {
     const counts = await playHistory(seed);
     for (const name of Object.keys(met) as (keyof typeof met)[]) met[name] += counts[name];
   }

@@ -217,6 +217,8 @@ export async function playHistory(seed: number) {
 
   async function redo(job: HistoryJob) {
     met.redos++;
+    // A redo has the most to renew once every step is done.
+    if (job.isPipeline && job.status?.state !== "finished" && below(2)) await run(job);
     const row = pick(job.rows);
     const only = below(2) ? below(job.steps.length) : undefined;
     const chosen = [...job.steps.keys()].filter((index) => index === (only ?? index));
@@ -229,7 +231,9 @@ export async function playHistory(seed: number) {
         "row_invalid",
         job.steps[pick(chosen)]?.provider === "sume" ? "run_failed" : "refused",
       ] as const);
-      simulator.inject(fault, { match: (job.isPipeline && before[pick(chosen)]?.prompt) || row.name });
+      simulator.inject(fault, {
+        match: (job.isPipeline && before[pick(chosen)]?.prompt.slice(FIX_VERB.length)) || row.name,
+      });
     }
     if (fate === "has no money" && job.status?.state === "finished") {
       const { spent_usd, reserved_usd } = await rowmill.status(job.target, options);
