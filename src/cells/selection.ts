@@ -70,7 +70,7 @@ export class Selection {
   #listed: { version: number; work: Work } | undefined;
   /** By route. A job is woken far more often than its requests change. */
   readonly #pending: { revision: number; found: Uint32Array }[] = [];
-  #tallied: { revision: number; tally: Tally } | undefined;
+  #tallied: { version: number; tally: Tally } | undefined;
 
   constructor(cells: Cells, { sample, only }: Pick<RunSettings, "sample" | "only">) {
     const { plan, states } = cells;
@@ -187,8 +187,9 @@ export class Selection {
   }
 
   tally(): Tally {
-    const revision = this.#revision;
-    if (this.#tallied?.revision !== revision) this.#tallied = { revision, tally: this.#count() };
+    // A claim changes no count.
+    const { version } = this.cells;
+    if (this.#tallied?.version !== version) this.#tallied = { version, tally: this.#count() };
     return this.#tallied.tally;
   }
 

@@ -9,6 +9,7 @@ const NO_REASONS = {
   changed_columns: [],
   step_changed: 0,
   changed_keys: [],
+  input_changed: 0,
   retried: 0,
   unsent: 0,
 };
