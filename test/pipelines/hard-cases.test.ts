@@ -85,3 +85,46 @@ describe("after a crash between the collection of an answer that came back the s
     expect([job.verbs(), (await job.rows()).B?.local]).toEqual([["Translate"], expect.stringMatching(/#2$/)]);
   });
 });
+
+test("a fixed cell stays when its inputs are named in another order, or renamed", async () => {
+  const [de, fr] = ["German", "French"].map((language) => ({ ...TEXT, prompt: `${language} {{Name}}` }));
+  const both = { ...TEXT, prompt: "Join {{de}} {{fr}}" };
+  const job = await finishedPipeline({ steps: { de, fr, both } });
+  await job.redo("B", { step: "both", set: ["prompt=Fix {{de}} {{fr}}"] });
+  const fixed = await job.column("both");
+  job.bought();
+  await job.define({}, { steps: { fr, de, both } }).run();
+  expect([job.bought(), await job.column("both")]).toEqual([[], fixed]);
+  await job.define({}, { steps: { fr, german: de, both: { ...both, prompt: "Join {{german}} {{fr}}" } } }).run();
+  expect([job.bought(), await job.column("both")]).toEqual([[], fixed]);
+});
+
+test("a fixed cell shows nothing of a replaced input, though its step's own request stays the same", async () => {
+  const steps = {
+    copy: { ...TEXT, prompt: "Write {{Name}}" },
+    local: { ...TEXT, prompt: "Cut {{copy | slice: 0, 5}}" },
+  };
+  const job = await finishedPipeline({ steps });
+  await job.redo("B", { step: "local", set: ["prompt=Fix {{copy}}"] });
+  await job.change({ copy: { prompt: "Put {{Name}}" }, local: { prompt: "Cut {{ copy | slice: 0, 5 }}" } }).run();
+  expect((await job.rows()).B?.local).toBe(job.before.B?.local);
+});
+
+test("a later step's group is asked from the same row when rows with no id are sorted", async () => {
+  const rows = ["mug", "lamp"].map((Name) => ({ Label: "one", Name }));
+  const steps = { copy: { ...TEXT, prompt: "Write {{Name}}" }, local: { ...STEPS.local, group_by: "Label" } };
+  const job = await finishedPipeline({ identity: "no key or id", rows, steps });
+  job.save(rows.toReversed());
+  await job.run();
+  expect(job.bought()).toEqual([]);
+});
+
+test("a step that is changed back to a form whose batch was still running gets that form's answers", async () => {
+  const steps = { copy: { ...TEXT, prompt: "Write {{Name}}" }, local: STEPS.local };
+  const job = await finishedPipeline({ steps, simulator: { runMs: 60_000 } });
+  const local = { prompt: "Put {{copy}}" };
+  await job.change({ local }).run({ wait: false });
+  await job.change({ copy: { prompt: "Try {{Name}}" }, local: { prompt: "Cut {{copy}}" } }).run({ wait: false });
+  await job.change({ local }).run();
+  expect((await job.rows()).A?.local).toBe(answerFor(`Put ${job.before.A?.copy}`, 1));
+});
