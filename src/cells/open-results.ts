@@ -3,6 +3,7 @@ import type { JobResults, ResultRow } from "../connectors/sinks/job-results.ts";
 import { jobTotals } from "../ledger/batches/totals.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { inputRowsOf } from "./input-rows.ts";
+import { withOptionalCells } from "./optional-cells.ts";
 import { caughtUp } from "./pipeline/catch-up.ts";
 import { readResults } from "./result-reader.ts";
 import type { Selection } from "./selection.ts";
@@ -27,6 +28,7 @@ export async function openResults(ledger: Ledger, name: string, stored: Selectio
     spentUsd: (await jobTotals(ledger.db, name)).spentMicroUsd / 1e6,
     statusAt: (index, step) => cells.resolve(inPlan(index) * layout.steps.length + step).status,
     chunks: () => readResults(ledger.blobs, cells, rows),
+    withOptional: (piece, columns) => withOptionalCells(cells, piece, columns),
     findDamage: () => cells.states.findDamage(layout.resultLines),
     damageChanges: () => cells.states.damageChanges,
     async rowsAt(indexes: number[]): Promise<ResultRow[]> {

@@ -42,6 +42,16 @@ export interface StepResult {
   line?: string;
 }
 
+/** What an output's templates may read of a cell as `<step>_<fact>`. No table has these unasked. */
+export const OPTIONAL_FACTS = ["model"] as const;
+export type OptionalFact = (typeof OPTIONAL_FACTS)[number];
+
+export interface OptionalColumn {
+  name: string;
+  step: number;
+  fact: OptionalFact;
+}
+
 export interface ResultRow {
   index: number;
   /** The number that a spreadsheet shows. */
@@ -49,6 +59,8 @@ export interface ResultRow {
   cells: Cell[];
   /** One for each step. */
   results: StepResult[];
+  /** One for each optional column that the output at hand reads. */
+  optional?: Cell[];
 }
 
 /** All of a job's rows, without their results. Each method reads those at ascending `indexes`. */
@@ -83,6 +95,8 @@ export interface JobResults extends ResultLayout {
   findDamage?(): Promise<boolean>;
   /** Changes when a read finds damage, which outdates `counts` and what was read before. */
   damageChanges?(): number;
+  /** The same rows, with their `optional` cells. */
+  withOptional?(rows: ResultRow[], columns: OptionalColumn[]): Promise<ResultRow[]>;
   /** The rows at ascending `indexes`. */
   rowsAt(indexes: number[]): Promise<ResultRow[]>;
 }

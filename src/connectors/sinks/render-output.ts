@@ -1,3 +1,4 @@
+import { withOptionalColumns } from "./columns/optional-columns.ts";
 import type { JobResults } from "./job-results.ts";
 import type { OutputContext } from "./output-context.ts";
 import { isFeed, isShop, outputFormat } from "./output-format.ts";
@@ -17,11 +18,12 @@ export interface RenderOptions {
 
 /** An output's bytes. Its media is published before the bytes that point to it. */
 export async function* renderOutput(
-  results: JobResults,
+  stored: JobResults,
   output: OutputPart,
   context: OutputContext,
   { tally = new OutputTally(), replaces }: RenderOptions = {},
 ): AsyncGenerator<Uint8Array | string> {
+  const results = withOptionalColumns(stored, output);
   const format = outputFormat(output);
   if (isFeed(format)) {
     const { renderFeed } = await import("./feed/render-feed.ts");

@@ -42,8 +42,9 @@ export function renderTable(
             cells[column] = value;
           return cells;
         }
+        if (!shape) return joinedCells(results, row.optional ? { ...row, optional: undefined } : row, locate);
         const cells = joinedCells(results, row, locate);
-        return shape ? shape.map((template) => renderOrWarn(template, cells, row, tally) ?? "") : cells;
+        return shape.map((template) => renderOrWarn(template, cells, row, tally) ?? "");
       });
     }
   }

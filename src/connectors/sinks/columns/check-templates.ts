@@ -1,7 +1,7 @@
 import { TemplateError } from "../../../definition/template-error.ts";
 import { createTemplates } from "../../../definition/templates.ts";
 import { type Cell, cellText } from "../../formats/table.ts";
-import type { ResultLayout } from "../job-results.ts";
+import { OPTIONAL_FACTS, type ResultLayout } from "../job-results.ts";
 import type { RowReport } from "../output-check.ts";
 import { joinedCells } from "./joined-rows.ts";
 import type { OutputTemplate } from "./output-templates.ts";
@@ -21,7 +21,8 @@ export function resultsAssumed(layout: ResultLayout): (cells: Cell[]) => Cell[] 
     return (cells: Cell[]) =>
       passes(runs, cells) ? { ...blank, status: "done" as const, text } : { ...blank, status: "skipped" as const };
   });
-  return (cells) => joinedCells(layout, { cells, results: assumers.map((assume) => assume(cells)) }, () => "");
+  const optional = layout.steps.flatMap(() => OPTIONAL_FACTS.map(() => "1"));
+  return (cells) => joinedCells(layout, { cells, results: assumers.map((assume) => assume(cells)), optional }, () => "");
 }
 
 /** A step's own `when` that cannot be rendered is reported with the step. */

@@ -20,10 +20,10 @@ export function inputColumns({ columns, steps }: ResultLayout): string[] {
   return columns.map((column) => (clashing.includes(column) ? prefix + column : column));
 }
 
-/** A cell for each of `joinedColumns`. */
+/** A cell for each of `joinedColumns`, and then the row's optional ones. */
 export function joinedCells(
   { columns, steps, detected }: ResultLayout,
-  { cells, results }: Pick<ResultRow, "cells" | "results">,
+  { cells, results, optional }: Pick<ResultRow, "cells" | "results" | "optional">,
   locate: LocateMedia,
 ): Cell[] {
   const joined = cells.slice(0, columns.length);
@@ -32,5 +32,6 @@ export function joinedCells(
   for (let step = 0; step < steps.length; step++) {
     pushResultCells(joined, steps[step] as StepLayout, results[step] as StepResult, locate);
   }
+  if (optional) joined.push(...optional);
   return joined;
 }

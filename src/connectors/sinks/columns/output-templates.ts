@@ -4,6 +4,7 @@ import type { Problem } from "../../../problems/problem.ts";
 import type { Cell } from "../../formats/table.ts";
 import type { ResultLayout } from "../job-results.ts";
 import { joinedColumns } from "./joined-rows.ts";
+import { optionalColumnsIn } from "./optional-columns.ts";
 import { jsonCell, resultColumns, valueColumns } from "./result-columns.ts";
 
 /** A template over the cells of `joinedColumns`. Rendering may throw `TemplateError`. */
@@ -30,8 +31,10 @@ export interface OutputTemplates {
 /** With `typed`, filters such as `number` give JSON values. */
 export function compileOutput(layout: ResultLayout, output: Output, typed = false): OutputTemplates {
   const problems: Problem[] = [];
-  const names = joinedColumns(layout);
+  const optional = optionalColumnsIn(layout, output);
+  const names = [...joinedColumns(layout), ...optional.map(({ name }) => name)];
   const owners = layout.steps.flatMap((step, position) => resultColumns(step).map(() => position));
+  owners.push(...optional.map(({ step }) => step));
   const made = layout.steps.map((step) => valueColumns(step).map((name) => names.indexOf(name)));
   const templates = createTemplates(names, (problem) => problems.push(problem));
 
