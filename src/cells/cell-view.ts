@@ -21,6 +21,7 @@ export interface CellView {
   /** Changes whenever a cell's status or value may have. */
   readonly version: number;
   resolve(position: number): Resolved;
+  candidateAt(position: number): number;
   faultAt(position: number): AnswerFault | undefined;
   under(failed: FailedChecks): CellView;
 }

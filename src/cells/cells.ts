@@ -13,7 +13,7 @@ import { addSegment } from "../plan/segments/segment.ts";
 import { type Leaders, leaderOf } from "../plan/snapshot/row-identities.ts";
 import type { Advice } from "../problems/remedies.ts";
 import type { CellView, Resolved } from "./cell-view.ts";
-import { FailedChecks } from "./checks/failed-checks.ts";
+import { type CheckFault, FailedChecks } from "./checks/failed-checks.ts";
 import { Gate, Gates } from "./pipeline/gates.ts";
 
 export type { Resolved };
@@ -122,6 +122,12 @@ export class Cells implements CellView {
     return { status: STATUSES[latest] as RowStatus, request: asked, latest };
   }
 
+  /** The latest request of a cell that is done, finished, current and has failed no free check, or -1. Checks read its answer. */
+  candidateAt(position: number): number {
+    const { status, request } = this.resolve(position);
+    return status === "done" ? request : -1;
+  }
+
   /** A cell's latest request, or -1 if it has none that its inputs still stand behind. */
   askedAt(position: number): number {
     const asked = this.plan.chains.latest(position);
@@ -143,13 +149,13 @@ export class Cells implements CellView {
   }
 
   /** Why a cell cannot use the answer to one of its requests, which is done. */
-  failedCheck(position: number, request: number): AnswerFault | undefined {
+  failedCheck(position: number, request: number): CheckFault | undefined {
     if (this.#failed.isEmpty) return undefined;
     return this.#failed.faultOf(leaderOf(this.leaders, position), this.states.ownerOf(request));
   }
 
   /** Why a cell is invalid or blocked, or why its latest request failed. */
-  faultAt(position: number): (AnswerFault & Advice) | undefined {
+  faultAt(position: number): (AnswerFault & Advice & { check?: string }) | undefined {
     const { plan, states } = this;
     const gate = this.gates?.at(position) ?? Gate.current;
     if (gate !== Gate.current) return gate === Gate.blocked ? this.#blockedBy(position) : undefined;
