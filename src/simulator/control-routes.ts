@@ -1,4 +1,5 @@
 import type { IncomingMessage } from "node:http";
+import { BREAKABLE_CHECKS } from "./answers/flaws.ts";
 import type { Bill } from "./bill.ts";
 import { FAULT_NAMES, FAULTS, type FaultName } from "./faults/fault-table.ts";
 import type { FaultOptions } from "./faults/faults.ts";
@@ -17,7 +18,7 @@ export interface Controls {
   topUp(usd: number): void;
 }
 
-const FAULT_FIELDS = names("name times match skip provider operation forMs");
+const FAULT_FIELDS = names("name times match skip provider operation forMs model check text field");
 
 /** The simulator's own methods over HTTP, for when it runs as a process of its own. */
 export async function control(simulator: Controls, request: IncomingMessage): Promise<Reply> {
@@ -41,7 +42,8 @@ function perform(simulator: Controls, call: string, body: unknown): unknown {
     case "POST /simulator/faults": {
       const { name, times, ...options } = objectAt(body, "", FAULT_FIELDS);
       for (const field of ["skip", "forMs"]) integerAt(options[field] ?? 0, field, 0);
-      for (const field of ["match", "provider", "operation"]) stringAt(options[field] ?? "", field);
+      for (const field of ["match", "provider", "operation", "model", "text", "field"]) stringAt(options[field] ?? "", field);
+      choiceAt(options.check ?? "banned", "check", BREAKABLE_CHECKS);
       const count = times === "always" ? Infinity : integerAt(times ?? 1, "times", 1);
       return simulator.inject(choiceAt(name, "name", FAULT_NAMES), { ...(options as FaultOptions), times: count });
     }

@@ -79,7 +79,9 @@ export class World {
   decide(row: Row, provider: ProviderName): Outcome {
     if (row.task.kind === "rejected") return "row_invalid";
     if (this.cashier.balanceMicroUsd <= 0) return "no_credit";
-    return this.faults.idle ? "ok" : (this.faults.take({ site: "row", provider, rows: [row] })?.name ?? "ok");
+    const fault = this.faults.idle ? undefined : this.faults.take({ site: "row", provider, rows: [row] });
+    if (fault?.name === "breaks_check") row.flaw = fault;
+    return fault?.name ?? "ok";
   }
 
   /** Runs and bills a live call. A fault that loses a result line has none to lose here, and is a server error. */

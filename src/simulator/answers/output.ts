@@ -1,6 +1,7 @@
 import { type Outcome, type Row, tokensIn } from "../batches/row.ts";
 import { isObject } from "../http/fields.ts";
 import { answerOf, cutText } from "./answer-for.ts";
+import { withFlaw } from "./flaws.ts";
 import { schemaAnswerOf } from "./schema-answer.ts";
 
 /** What the model made of a billed row, before a provider puts it in its own shape. */
@@ -42,10 +43,12 @@ export function outputOf(row: Row, outcome: Outcome): Output {
 function wholeText(row: Row, schemaJson: string | undefined, outcome: Outcome): string {
   if (outcome === "refused") return "I'm sorry, I can't help with that.";
   if (outcome === "empty") return "";
-  const text =
+  const sound =
     schemaJson === undefined
       ? answerOf(row.prompt, row.promptHash, row.purchase)
-      : JSON.stringify(structuredOutput(row, schemaJson, outcome));
+      : structuredOutput(row, schemaJson, outcome);
+  const answer = row.flaw ? withFlaw(sound, row.flaw) : sound;
+  const text = schemaJson === undefined ? String(answer) : JSON.stringify(answer);
   if (outcome === "think_tags") return `<think>\n${THOUGHT}\n</think>\n\n${text}`;
   if (outcome === "code_fence") return `\`\`\`json\n${text}\n\`\`\``;
   if (outcome !== "nul_in_text") return text;

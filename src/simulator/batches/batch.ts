@@ -198,6 +198,7 @@ export class Batch {
     }
     const output = this.#world.cashier.charge(row, outcome, "batch");
     if (row.purchase) this.rows.purchases.set(index, row.purchase);
+    if (row.flaw) this.rows.flaws.set(index, row.flaw);
     this.usage.succeeded++;
     this.usage.inputTokens += row.inputTokens;
     this.usage.outputTokens += output.tokens;

@@ -1,4 +1,5 @@
 import { openingOf } from "../answers/answer-for.ts";
+import type { Flaw } from "../answers/flaws.ts";
 import type { Row, Task } from "./row.ts";
 
 const BLOCK_ROWS = 256;
@@ -16,6 +17,7 @@ export class RowTable implements Iterable<Row> {
   inputTokens = 0;
   /** By index, the `purchase` of each row that has one. */
   readonly purchases = new Map<number, number>();
+  readonly flaws = new Map<number, Flaw>();
   readonly #keepsPrompts: boolean;
   readonly #blocks: Block[] = [];
   readonly #tasks: Task[] = [];
@@ -60,6 +62,7 @@ export class RowTable implements Iterable<Row> {
       promptHash: numbers[start + PROMPT_HASH] as number,
       bodyHash: numbers[start + BODY_HASH] as number,
       purchase: this.purchases.get(index),
+      flaw: this.flaws.get(index),
     };
   }
 

@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 import { hashOf } from "../answers/answer-for.ts";
+import type { Flaw } from "../answers/flaws.ts";
 import type { FaultName } from "../faults/fault-table.ts";
 import { isObject } from "../http/fields.ts";
 import { Rejection } from "../http/rejection.ts";
@@ -30,6 +31,8 @@ export interface Row extends Ask {
   bodyHash: number;
   /** Under `numberAnswers`, once the row is billed: which billing of its prompt that was, from 1. */
   purchase?: number;
+  /** Once `breaks_check` has struck it. */
+  flaw?: Flaw;
 }
 
 export type Outcome = FaultName | "ok" | "no_credit" | "expired" | "cancelled";
@@ -47,6 +50,7 @@ const BILLED = new Set<Outcome>([
   "schema_broken",
   "schema_all_null",
   "off_list",
+  "breaks_check",
   "thought_parts",
   "think_tags",
   "code_fence",

@@ -1,14 +1,17 @@
+import type { Flaw } from "../answers/flaws.ts";
 import type { Row } from "../batches/row.ts";
 import type { Operation, ProviderName } from "../calls.ts";
 import type { SimulatorOptions } from "../options.ts";
 import { seededRandom } from "../random.ts";
 import { FAULT_NAMES, FAULTS, type FaultName, type FaultSite } from "./fault-table.ts";
 
-export interface FaultOptions {
+export interface FaultOptions extends Flaw {
   /** How often it strikes. Default 1; `Infinity` until `clearFaults`. */
   times?: number;
   /** Strike only a row whose prompt contains this, or a batch that holds such a row. Faults of calls ignore it. */
   match?: string;
+  /** The same, for a row that asks this model. */
+  model?: string;
   /** Let this many chances pass first. */
   skip?: number;
   provider?: ProviderName;
@@ -102,7 +105,8 @@ function canStrike(fault: Fault, { site, provider, rows, among }: Chance): boole
   if (providers?.includes(provider) === false || (fault.provider ?? provider) !== provider) return false;
   if (!rows) return true;
   for (const row of rows) {
-    if ((rowKind ?? row.task.kind) === row.task.kind && row.prompt.includes(fault.match ?? "")) return true;
+    const { kind, model } = row.task;
+    if ((rowKind ?? kind) === kind && (fault.model ?? model) === model && row.prompt.includes(fault.match ?? "")) return true;
   }
   return false;
 }
