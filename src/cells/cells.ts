@@ -13,8 +13,11 @@ import { addSegment } from "../plan/segments/segment.ts";
 import { type Leaders, leaderOf } from "../plan/snapshot/row-identities.ts";
 import type { Advice } from "../problems/remedies.ts";
 import type { CellView, Resolved } from "./cell-view.ts";
+import type { CellChecker } from "./checks/cell-checker.ts";
 import { type CheckFault, FailedChecks } from "./checks/failed-checks.ts";
-import { Gate, Gates } from "./pipeline/gates.ts";
+import { PinOverlay } from "./decisions/pin-overlay.ts";
+import type { Pin, PinKind, Pins, Staleness } from "./decisions/pins.ts";
+import { answerLabel, Gate, Gates } from "./pipeline/gates.ts";
 
 export type { Resolved };
 
@@ -23,6 +26,8 @@ interface Unsaved {
   leaders?: Leaders;
   /** False if its rows were not kept, as by `check`. Its answers cannot be put through checks then. */
   hasRows?: boolean;
+  /** In place of those that the ledger has. */
+  pins?: Pins;
 }
 
 const STATUSES: RowStatus[] = ["pending", "pending", "done", "failed", "skipped", "invalid", "blocked"];
@@ -40,27 +45,43 @@ export class Cells implements CellView {
   /** Absent unless the job is a pipeline. */
   readonly gates: Gates | undefined;
   #failed: FailedChecks;
+  readonly #overlay: PinOverlay;
+  /** Has every answer checked afresh. Absent if the job has no checks. */
+  #restartChecks: (() => void) | undefined;
 
   /** Without a ledger, nothing has been sent. */
-  static async of(plan: Plan, ledger: Ledger | undefined, { leaders, hasRows = true }: Unsaved = {}): Promise<Cells> {
+  static async of(
+    plan: Plan,
+    ledger: Ledger | undefined,
+    { leaders, hasRows = true, pins }: Unsaved = {},
+  ): Promise<Cells> {
     const states = await RequestStates.of(plan, StepGraph.of(plan.layout).isPipeline);
     const cells = new Cells(
       plan,
       states,
       leaders ?? (ledger && (await loadLeaders(ledger.blobs, plan))),
       new FailedChecks(),
+      new PinOverlay(pins),
     );
-    if (ledger && hasRows && plan.layout.job.outputs?.some(({ format }) => isFeed(format) || isShop(format))) {
-      const checker = new (await import("./checks/cell-checker.ts")).CellChecker(ledger.blobs, cells);
-      states.afterFolding = async () => {
-        cells.#failed = await checker.catchUp();
+    if (!ledger) return cells;
+    let checker: CellChecker | undefined;
+    if (hasRows && plan.layout.job.outputs?.some(({ format }) => isFeed(format) || isShop(format))) {
+      const checks = await import("./checks/cell-checker.ts");
+      cells.#restartChecks = () => {
+        checker = new checks.CellChecker(ledger.blobs, cells);
       };
+      cells.#restartChecks();
     }
-    if (ledger) await states.refresh(ledger);
+    states.afterFolding = async () => {
+      if (checker) cells.#failed = await checker.catchUp();
+      await cells.#overlay.watchInputs(ledger, cells);
+    };
+    await (pins || !hasRows ? states.refresh(ledger) : cells.refresh(ledger));
     return cells;
   }
 
-  private constructor(plan: Plan, states: RequestStates, leaders: Leaders, failed: FailedChecks) {
+  private constructor(plan: Plan, states: RequestStates, leaders: Leaders, failed: FailedChecks, overlay: PinOverlay) {
+    this.#overlay = overlay;
     this.plan = plan;
     this.states = states;
     this.leaders = leaders;
@@ -69,7 +90,24 @@ export class Cells implements CellView {
   }
 
   get version(): number {
-    return this.states.outcomeChanges + this.#failed.version;
+    return this.states.outcomeChanges + this.#failed.version + this.#overlay.version;
+  }
+
+  /** Absent unless the job has had a decision. */
+  get pins(): Pins | undefined {
+    return this.#overlay.pins;
+  }
+
+  /** Catches up with the ledger's decisions and manifests. */
+  async refresh(ledger: Ledger): Promise<void> {
+    if (await this.#overlay.hasNews(ledger, this)) {
+      await this.states.alter(async () => {
+        await this.#overlay.load(ledger, this);
+        // A verdict may rest on a value that is pinned now, or was.
+        this.#restartChecks?.();
+      });
+    }
+    await this.states.refresh(ledger);
   }
 
   /** Takes in a segment of a pipeline's later requests. */
@@ -79,11 +117,51 @@ export class Cells implements CellView {
 
   /** The same cells under other verdicts. By default, as if the job had no checks. */
   under(failed = new FailedChecks()): Cells {
-    return new Cells(this.plan, this.states, this.leaders, failed);
+    return new Cells(this.plan, this.states, this.leaders, failed, this.#overlay);
   }
 
-  /** What a cell holds: its latest usable answer, whatever has become of the requests since. All that shows a cell asks here. */
+  /** The same cells as they would be after a decision, under the verdicts that they have now. */
+  withPins(pins: Pins): Cells {
+    return new Cells(this.plan, this.states, this.leaders, this.#failed, new PinOverlay(pins));
+  }
+
+  /** What a cell holds: the value that a person pinned it to, or else its answer. All that shows a cell asks here. */
   resolve(position: number): Resolved {
+    const answer = this.answerAt(position);
+    const pin = this.#overlay.at(this, position);
+    if (!pin) return answer;
+    if (pin.kind !== "lift") return { status: "done", request: answer.request, latest: State.done, pin };
+    return this.#awaitsRedo(position, pin, answer) ? { ...answer, status: "done", pin } : answer;
+  }
+
+  /** Nothing is sent, estimated or checked for such a cell. */
+  isPinned(position: number): boolean {
+    const pin = this.#overlay.at(this, position);
+    return pin !== undefined && pin.kind !== "lift";
+  }
+
+  pinAt(position: number): { kind: PinKind; stale: Staleness | undefined } | undefined {
+    const kind = this.#overlay.at(this, position)?.kind;
+    return kind && kind !== "lift" ? { kind, stale: this.#overlay.stalenessAt(this, position) } : undefined;
+  }
+
+  /** A cell's answers that are whole and have failed no check, the oldest first. */
+  usableAnswers(position: number): number[] {
+    const { states } = this;
+    const isUsable = (request: number): boolean =>
+      states.stateAt(request) === State.done && !states.isUnfinished(request) && !this.failedCheck(position, request);
+    return this.plan.chains.of(position).filter(isUsable);
+  }
+
+  /** As with any redo, a cell whose pin was lifted keeps its value until a new answer is in, or its basis changes. */
+  #awaitsRedo(position: number, { entry: { had }, stale, hasSameStep }: Pin, { latest }: Resolved): boolean {
+    if (!had || stale || !hasSameStep || latest === State.done || latest === State.skipped || latest === State.invalid)
+      return false;
+    return this.usableAnswers(position).every((request) => had.includes(answerLabel(this.plan.requests, request, 0)));
+  }
+
+  /** A cell as it would be without its own pin: its latest usable answer, whatever has become of the requests since. */
+  answerAt(position: number): Resolved {
     if (this.gates) return this.#resolveInPipeline(position, this.gates);
     const { chains } = this.plan;
     const asked = chains.latest(position);
@@ -124,12 +202,13 @@ export class Cells implements CellView {
 
   /** The latest request of a cell that is done, finished, current and has failed no free check, or -1. Checks read its answer. */
   candidateAt(position: number): number {
-    const { status, request } = this.resolve(position);
-    return status === "done" ? request : -1;
+    const { status, request, pin } = this.resolve(position);
+    return status === "done" && !pin ? request : -1;
   }
 
   /** A cell's latest request, or -1 if it has none that its inputs still stand behind. */
   askedAt(position: number): number {
+    if (this.isPinned(position)) return -1;
     const asked = this.plan.chains.latest(position);
     return !this.gates || (this.gates.at(position) === Gate.current && this.plan.requests.isRequest(asked))
       ? asked
@@ -138,6 +217,7 @@ export class Cells implements CellView {
 
   /** Whether a cell's next request can be made now: its inputs are in, or a round of its choice is. */
   isReady(position: number): boolean {
+    if (this.isPinned(position)) return false;
     const gate = this.gates?.at(position);
     return (
       gate === Gate.ready || (gate === Gate.current && this.states.isUnfinished(this.plan.chains.latest(position)))

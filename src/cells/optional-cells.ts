@@ -1,4 +1,5 @@
 import type { Cell } from "../connectors/formats/table.ts";
+import { jsonCell } from "../connectors/sinks/columns/result-columns.ts";
 import type { OptionalColumn, OptionalFact, ResultRow } from "../connectors/sinks/job-results.ts";
 import { routeOf } from "../plan/plan.ts";
 import type { Cells } from "./cells.ts";
@@ -13,6 +14,9 @@ const FACTS: Record<OptionalFact, (subject: Subject) => Cell> = {
     const { status, request } = cells.resolve(position);
     return status === "done" ? routeOf(cells.plan, request).lane.model : "";
   },
+  edited: ({ cells, position }) => jsonCell(cells.resolve(position).pin?.entry.value.isEdited ?? false),
+  approved: ({ cells, position }) => jsonCell(cells.pinAt(position)?.kind === "approval"),
+  stale: ({ cells, position }) => jsonCell(cells.pinAt(position)?.stale !== undefined),
 };
 
 /** Gives each row a cell for each of `columns`. */

@@ -9,9 +9,11 @@ import { TOTAL_ROW } from "../connectors/formats/odd-rows.ts";
 import type { ResultRow, StepResult } from "../connectors/sinks/job-results.ts";
 import type { AnswerFault } from "../definition/answer-checker.ts";
 import { schemaOf } from "../plan/plan.ts";
+import { jobHashOf } from "../plan/plan-store.ts";
 import { State } from "../plan/requests/request-states.ts";
 import { cellsOf, rowsAsRead, type StoredRows, storedRows } from "../plan/snapshot/stored-rows.ts";
 import type { CellView } from "./cell-view.ts";
+import { readStoredValues, type StoredValue } from "./decisions/decision-store.ts";
 
 const NO_MEDIA: readonly never[] = [];
 const UNREAD: StepResult = { status: "pending", text: "", media: NO_MEDIA, error: "", runId: "" };
@@ -75,7 +77,9 @@ class ResultReader {
     for (let from = 0; from < stored.indexes.length; ) {
       const { damageChanges } = states;
       const wanted: Wanted = new Map();
-      const piece = this.#withoutAnswers(stored, from, wanted);
+      const pinned = new Map<StepResult, StoredValue>();
+      const piece = this.#withoutAnswers(stored, from, wanted, pinned);
+      if (pinned.size > 0) await this.#fillPinned(pinned);
       try {
         for (const [answers, list] of wanted) await locateAnswers(this.ranges, answers, list);
         let start = 0;
@@ -96,7 +100,17 @@ class ResultReader {
     }
   }
 
-  #withoutAnswers({ indexes, rows, numbers }: StoredRows, from: number, wanted: Wanted): ResultRow[] {
+  async #fillPinned(pinned: Map<StepResult, StoredValue>): Promise<void> {
+    const values = await readStoredValues(this.ranges, jobHashOf(this.#cells.plan), [...pinned.values()]);
+    for (const [nth, result] of [...pinned.keys()].entries()) Object.assign(result, values[nth]);
+  }
+
+  #withoutAnswers(
+    { indexes, rows, numbers }: StoredRows,
+    from: number,
+    wanted: Wanted,
+    pinned: Map<StepResult, StoredValue>,
+  ): ResultRow[] {
     const { plan, states } = this.#cells;
     const steps = plan.layout.steps.length;
     const piece: ResultRow[] = [];
@@ -115,13 +129,14 @@ class ResultReader {
           results.push(UNREAD);
           continue;
         }
-        const { status, request, latest } = this.#cells.resolve(position);
+        const { status, request, latest, pin } = this.#cells.resolve(position);
         const fault = latest === State.done ? undefined : this.#cells.faultAt(position);
         const result = { status, text: "", media: NO_MEDIA, error: fault ? errorText(fault) : "", runId: "" };
         if (numbers[row] === plan.layout.detected.totalRow) result.error = TOTAL_ROW;
         results.push(result);
         const asked = plan.chains.latest(position);
-        if (status === "done") want(request, result);
+        if (pin) pinned.set(result, pin.entry.value);
+        else if (status === "done") want(request, result);
         // An answer that failed a check has no error of its own, and is not shown.
         if (latest === State.failed && states.stateAt(asked) === State.failed) want(asked, result);
       }

@@ -114,7 +114,7 @@ export class Selection {
   /** How many more requests a cell may need, which cannot be sent yet. A group's are counted with its leader. */
   awaitedAt(position: number): number {
     const { cells, plan, states } = this;
-    if (!cells.gates || cells.leaders?.[position]) return 0;
+    if (!cells.gates || cells.leaders?.[position] || cells.isPinned(position)) return 0;
     const { rounds = 1 } = plan.layout.steps[position % plan.layout.steps.length] as StepLayout;
     const gate = cells.gates.at(position);
     if (cells.gates.isHeld(position) || gate === Gate.ready || gate === Gate.pending) return rounds;
@@ -194,12 +194,16 @@ export class Selection {
   }
 
   get #revision(): number {
-    return this.states.revision + (this.cells.gates ? this.cells.version : this.states.damageChanges);
+    return this.states.revision + this.states.damageChanges + this.#workVersion;
   }
 
-  /** Only in a pipeline does it change. */
+  /** Only a pipeline's answers and a person's decisions change the work. */
+  get #workVersion(): number {
+    return this.cells.gates ? this.cells.version : (this.cells.pins?.seen ?? 0);
+  }
+
   get #work(): Work {
-    const version = this.cells.gates ? this.cells.version : 0;
+    const version = this.#workVersion;
     if (this.#listed?.version !== version) this.#listed = { version, work: this.#list() };
     return this.#listed.work;
   }

@@ -46,7 +46,7 @@ export class Selections {
     });
     entry.records = cells.plan.requests.length;
     this.#evict(entry);
-    await cells.states.refresh(this.#ledger);
+    await cells.refresh(this.#ledger);
     const { sample, only } = name.runSettings;
     const scope = sample || only ? JSON.stringify([sample, only]) : "";
 

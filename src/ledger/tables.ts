@@ -11,8 +11,23 @@ export interface Tables extends ServiceTables {
   manifests: ManifestRow;
   queues: { key: string; limits: string };
   setbacks: { definition: string; setback: string };
+  decisions: DecisionRow;
   uploads: { key: string; remote_id: string };
   events: { id: number; job: string; at: number; code: string; message: string; detail: string };
+}
+
+/** A lift frees cells for a redo. A carry gives pinned cells the names that a new definition knows their rows by. */
+export type DecisionKind = "edit" | "approval" | "restore" | "lift" | "carry";
+
+/** One command's decision about cells, which are in its blobs. Rows are only ever added, or removed with their job. */
+export interface DecisionRow {
+  id: number;
+  /** See `jobHash`. A plan knows its job by that alone. */
+  job_hash: string;
+  kind: DecisionKind;
+  at: number;
+  /** Names its blobs. */
+  token: string;
 }
 
 export interface JobRow {

@@ -41,6 +41,8 @@ export interface PlanOrder extends Pick<PlanSetup, "folder" | "hosts" | "nowMs">
   blobs?: Blobs;
   /** Takes the place of `blobs` for a pipeline that is only checked, whose later requests are made from stored rows. */
   scratch?: Blobs;
+  /** Whether `scratch` is to hold the rows of any other job too. */
+  needsRows?: boolean;
   /** Whether to try the media URLs. */
   urls: boolean;
   /** Absent for a job's first plan. */
@@ -80,7 +82,7 @@ export async function makePlan(order: PlanOrder): Promise<Planned> {
   const id = newPlanId(order.name);
   const source = await openSource(order.job, order.rows);
   const layout = resultLayout(order.job, source, order.hosts);
-  const blobs = order.blobs ?? (StepGraph.of(layout).isPipeline ? order.scratch : undefined);
+  const blobs = order.blobs ?? (order.needsRows || StepGraph.of(layout).isPipeline ? order.scratch : undefined);
   const collector = new RequestCollector(order.name, blobs, planPrefix(id));
   try {
     return await planInto(collector, { id, source, layout }, { ...order, blobs });

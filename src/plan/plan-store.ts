@@ -32,6 +32,10 @@ export function newPlanId(job: string): string {
   return `${jobHash(job)}/${summedName(newToken())}`;
 }
 
+export function jobHashOf({ id }: PlanHeader): string {
+  return id.slice(0, id.indexOf("/"));
+}
+
 export async function savePlan(
   blobs: Blobs,
   plan: Plan,

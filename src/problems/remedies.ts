@@ -47,6 +47,7 @@ const LOCAL_REMEDIES = {
   split_or_run: "Split it, or let `rowmill run` do so.",
   check_state_folder: "Check its folder, or name another with --state.",
   restore_ledger_file: "Put the file back from a backup. To start afresh, move the whole folder away.",
+  restore_edits: "It holds edits or approvals, which nothing can make again. Put it back from a backup.",
   check_database: "Check that it is up and that --state or ROWMILL_STATE names it, and try again.",
   name_database: "Name one with --state postgres://… or ROWMILL_STATE. On one machine, `rowmill run` needs no worker.",
   choose_port: "Choose another --port or --host.",

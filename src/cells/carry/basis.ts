@@ -63,9 +63,14 @@ export function questionText({ step, lane, options }: Route): string {
 
 /** Whether two steps ask the same, as a step does that has only been renamed. */
 export function asksTheSame(one: Step, other: Step): boolean {
+  return askedText(one) === askedText(other);
+}
+
+/** Equal for steps that ask the same. Decisions store a digest of it. */
+export function askedText(step: Step): string {
+  const asked = withOneCap(step);
   const keys = [...ASKED_KEYS, "choose_from", "model", "format"] as const;
-  const [was, now] = [withOneCap(one), withOneCap(other)];
-  return keys.every((key) => stringifyJson(was[key] as Json, "sorted") === stringifyJson(now[key] as Json, "sorted"));
+  return stringifyJson(Object.fromEntries(keys.map((key) => [key, asked[key] as Json])), "sorted");
 }
 
 /** The columns of the input that a step's request is made from. `results` are those of other steps that it reads. */

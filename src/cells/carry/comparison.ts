@@ -134,13 +134,7 @@ export class Comparison {
   /** Ask for any further labels, and then call `labelEarlierRows`. */
   static async of(blobs: Blobs, plan: Plan, layout: ResultLayout, readyMade: boolean): Promise<Comparison> {
     const earlier = { layout: plan.layout, readyMade: plan.readyMade !== undefined };
-    const sample: Cell[][] = [];
-    for await (const { rows } of rowsAsRead(
-      blobs,
-      plan,
-      Array.from({ length: Math.min(SAMPLED_ROWS, plan.rowCount) }, (_, row) => row),
-    ))
-      sample.push(...rows.map((cells) => cellsOfSide(earlier, cells)));
+    const sample = (await firstRows(blobs, plan)).map((cells) => cellsOfSide(earlier, cells));
     // The columns of ready-made requests are known only once they have been read.
     const columns = readyMade && !layout.resultLines ? plan.layout.columns : layout.columns;
     return new Comparison(earlier, { layout: { ...layout, columns }, readyMade }, sample);
@@ -194,7 +188,15 @@ function keyOf({ layout }: Side): string[] {
   return layout.resultLines ? layout.columns : listedColumns(layout.job.key, layout.columns);
 }
 
-function areDistinct(rows: Cell[][], column: number): boolean {
+/** The stored rows by which a column is judged to be an id. */
+export async function firstRows(blobs: Blobs, plan: Plan): Promise<Cell[][]> {
+  const indexes = Array.from({ length: Math.min(SAMPLED_ROWS, plan.rowCount) }, (_, row) => row);
+  const sample: Cell[][] = [];
+  for await (const { rows } of rowsAsRead(blobs, plan, indexes)) sample.push(...rows);
+  return sample;
+}
+
+export function areDistinct(rows: Cell[][], column: number): boolean {
   const values = new Set(rows.map((cells) => cellText(cells[column]).trim()));
   return values.size === rows.length && !values.has("");
 }

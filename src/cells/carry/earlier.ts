@@ -1,10 +1,7 @@
-import type { BlobRanges } from "../../blobs/blob-ranges.ts";
 import type { JobSetup } from "../../ledger/jobs/job-setup.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
-import type { Plan, Route } from "../../plan/plan.ts";
+import type { Route } from "../../plan/plan.ts";
 import { loadPlan } from "../../plan/plan-store.ts";
-import { imagesLabel } from "../../plan/render/image-marks.ts";
-import { Field } from "../../plan/requests/request-table.ts";
 import type { Leaders } from "../../plan/snapshot/row-identities.ts";
 import { Cells } from "../cells.ts";
 import { questionText } from "./basis.ts";
@@ -23,15 +20,6 @@ export async function loadEarlier(ledger: Ledger, setup: JobSetup): Promise<Earl
   const { blobs } = ledger;
   const cells = await Cells.of(await loadPlan(blobs, setup), ledger);
   return { cells, leaders: cells.leaders, past: await PastCells.of(blobs, setup) };
-}
-
-/** The `imagesLabel` of a cell's own request, or 0 if it has no local image. */
-export async function imagesLabelAt(ranges: BlobRanges, { requests, parts }: Plan, position: number): Promise<number> {
-  const field = (name: Field): number => requests.get(position, name);
-  if (field(Field.wireBytes) === field(Field.length)) return 0;
-  return imagesLabel(
-    await ranges.read(parts[field(Field.part)] as string, field(Field.offset), field(Field.length), String),
-  );
 }
 
 /** The label of a cell's basis: its step's question, the values that it reads and its images. */

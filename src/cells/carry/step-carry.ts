@@ -13,8 +13,8 @@ import { isWish, madeRequests, worthKeeping } from "../pipeline/made-requests.ts
 import { NO_VALUES } from "../pipeline/step-inputs.ts";
 import { changedKeys, givesColumnsOf } from "./basis.ts";
 import type { Both } from "./comparison.ts";
-import { imagesLabelAt } from "./earlier.ts";
 import { findInPast, type Held, type PastSearch } from "./find-in-past.ts";
+import { imagesLabelAt } from "./images-label.ts";
 import { isBlankLabel, isSameLabel } from "./labels.ts";
 import { Fate } from "./set-aside.ts";
 
@@ -87,7 +87,7 @@ export class StepCarry {
   #isUnsentAndMayBeKept(row: number): boolean {
     const { keepDone, earlier, before, matches } = this.#order;
     if (!keepDone) return false;
-    const { status, latest } = earlier.cells.resolve(before.positionOf(matches.earlierOf(row)));
+    const { status, latest } = earlier.cells.answerAt(before.positionOf(matches.earlierOf(row)));
     return status === "pending" && latest === State.pending;
   }
 
@@ -187,7 +187,7 @@ export class StepCarry {
     }
 
     // The answer that a redo replaced was not wanted, so the cell is asked again in the redo's way.
-    const { request, latest } = earlier.cells.resolve(from);
+    const { request, latest } = earlier.cells.answerAt(from);
     const route = routeOf(earlier.cells.plan, latest === State.failed ? request : chains.latest(from));
     if (this.#isCurrent(route, row)) return;
     const positions = this.#order.outdatedRedos.get(route) ?? [];
@@ -270,6 +270,6 @@ export class StepCarry {
   }
 
   #wasDone(from: number): boolean {
-    return this.#order.earlier.cells.resolve(from).status === "done";
+    return this.#order.earlier.cells.answerAt(from).status === "done";
   }
 }

@@ -24,7 +24,7 @@ export async function caughtUp(
   const chains = new RequestChains(cellCount(plan));
   chains.append(plan.chains.positions, plan.chains.madeFrom);
   const copy = { ...plan, ...tablesBeyond(plan), chains };
-  const copied = await Cells.of(copy, ledger, { leaders: cells.leaders });
+  const copied = await Cells.of(copy, ledger, { leaders: cells.leaders, pins: cells.pins });
   await planAllReady(name, { ...ledger, blobs }, copied);
   return new Selection(copied, selection.scope);
 }
@@ -36,8 +36,10 @@ export function gainedSegment(copy: Plan, original: Plan): Segment {
   return { ...tablesBeyond(copy, original), positions, madeFrom };
 }
 
-function hasUndecided({ gates, plan }: Cells): boolean {
-  return gates !== undefined && plan.chains.positions.some((position) => gates.at(position) === Gate.ready);
+function hasUndecided(cells: Cells): boolean {
+  const { gates, plan } = cells;
+  const isUndecided = (position: number): boolean => gates?.at(position) === Gate.ready && !cells.isPinned(position);
+  return gates !== undefined && plan.chains.positions.some(isUndecided);
 }
 
 /** Copies of a plan's tables, less what `known` has of them. */

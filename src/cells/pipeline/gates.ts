@@ -3,7 +3,7 @@ import { StepGraph } from "../../plan/pipeline/step-graph.ts";
 import { cellCount } from "../../plan/plan.ts";
 import { Made } from "../../plan/requests/request-chains.ts";
 import { State } from "../../plan/requests/request-states.ts";
-import { Field, INVALID } from "../../plan/requests/request-table.ts";
+import { Field, INVALID, type RequestTable } from "../../plan/requests/request-table.ts";
 import { leaderOf } from "../../plan/snapshot/row-identities.ts";
 import type { CellView } from "../cell-view.ts";
 
@@ -23,6 +23,11 @@ export type Gate = (typeof Gate)[keyof typeof Gate];
 const HELD = 8;
 /** The label of the inputs of a request that has none. */
 export const NO_SOURCES = [1, 1] as const;
+
+/** Either half of what later steps know a request's answer by. */
+export function answerLabel(requests: RequestTable, request: number, half: 0 | 1): number {
+  return requests.word(request, half) ^ requests.word(request, half + 2);
+}
 
 /** Works out the gate of every cell from what its inputs hold. Nothing of it is stored. */
 export class Gates {
@@ -87,14 +92,15 @@ export class Gates {
     let gate: number = Gate.ready;
     let held = 0;
     for (const input of this.#inputsOn(step, route)) {
-      const { status, request, latest } = this.#cells.resolve(first + input);
-      if (latest === State.pending || latest === State.open || (this.#gates[first + input] as number) & HELD)
-        held = HELD;
+      const { status, request, latest, pin } = this.#cells.resolve(first + input);
+      const isInputHeld = (this.#gates[first + input] as number) & HELD && (!pin || pin.kind === "lift");
+      if (latest === State.pending || latest === State.open || isInputHeld) held = HELD;
       // Which input shows which request matters, as two steps may trade prompts.
       low = Math.imul(low, 0x85ebca6b);
       if (status === "done") {
-        low = (low + Math.imul(requests.word(request, 0) ^ requests.word(request, 2), 0x9e3779b1)) | 0;
-        high = (high + (requests.word(request, 1) ^ requests.word(request, 3))) | 0;
+        const label = pin?.entry.value.label;
+        low = (low + Math.imul(label?.[0] ?? answerLabel(requests, request, 0), 0x9e3779b1)) | 0;
+        high = (high + (label?.[1] ?? answerLabel(requests, request, 1))) | 0;
       } else if (status !== "skipped") gate = Math.max(gate, status === "pending" ? Gate.pending : Gate.blocked);
       else if (this.#hasWhen(step)) low++;
       else gate = Gate.skipped;

@@ -8,7 +8,7 @@ import type { MediaFile } from "../../media/media-file.ts";
 import { MEDIA_REFERENCE } from "../../media/media-file.ts";
 import { DIGEST_WORDS, writeDigest } from "../../memory/digests.ts";
 import { StepGraph } from "../../plan/pipeline/step-graph.ts";
-import type { Cells } from "../cells.ts";
+import type { CellView } from "../cell-view.ts";
 import { readResults } from "../result-reader.ts";
 
 /** A row as a later step reads it. */
@@ -29,11 +29,11 @@ export const NO_VALUES = [2, 2] as const;
 
 /**
  * Reads, for cells of one step at ascending `positions`, their rows and the answers of the steps that make `columns`.
- * A batch may settle meanwhile. A row that this touches is left out, so each piece is true when it is given.
+ * A batch may settle, or a pin land, meanwhile. A row that this touches is left out, so each piece is true when it is given.
  */
 export async function* readInputs(
   blobs: Blobs,
-  cells: Cells,
+  cells: CellView,
   positions: number[],
   columns: string[],
 ): AsyncGenerator<RowInputs[]> {
@@ -44,8 +44,7 @@ export async function* readInputs(
     inputs.flatMap((input) => resultColumns(layout.steps[input] as StepLayout)).map((name, at) => [name, at]),
   );
   const step = (positions[0] ?? 0) % width;
-  const shown = (index: number): number =>
-    inputs.reduce((sum, input) => (Math.imul(sum, 0x9e3779b1) + cells.resolve(index * width + input).request) | 0, 0);
+  const shown = (index: number): number => inputsShown(cells, index, inputs);
   const indexes = positions.map((position) => (position - step) / width);
   const shownBefore = Int32Array.from(indexes, shown);
   let next = 0;
@@ -68,6 +67,15 @@ export async function* readInputs(
       };
     });
   }
+}
+
+/** A number that changes with what the cells of these steps show in a row. */
+export function inputsShown(cells: CellView, index: number, inputs: number[]): number {
+  return inputs.reduce((sum, input) => {
+    const { status, request, pin } = cells.resolve(index * cells.plan.layout.steps.length + input);
+    const shown = pin?.entry.value.label[0] ?? 2 * request + Number(status === "done");
+    return (Math.imul(sum, 0x9e3779b1) + shown) | 0;
+  }, 0);
 }
 
 /** The `values` of a request that reads these columns. See `Made`. */

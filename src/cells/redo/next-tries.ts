@@ -43,7 +43,7 @@ export async function laterTries(ledger: Ledger, cells: Cells, isNew: (position:
   const { plan } = cells;
   const [failed, found] = [new SegmentBuilder(plan), new SegmentBuilder(plan)];
   for (let position = 0; position < cellCount(plan); position++) {
-    const { status, request } = cells.resolve(position);
+    const { status, request } = cells.answerAt(position);
     if (
       status === "failed" &&
       plan.requests.isRequest(request) &&

@@ -125,7 +125,7 @@ function pickedCells({ selection, picks, settingsOf }: Redo, leaders: Leaders): 
   const { cells, plan } = selection;
   const isPicked = new Uint8Array(cellCount(plan));
   selection.eachChosen((position) => {
-    if (picks(cells.resolve(position))) isPicked[leaderOf(leaders, position)] = 1;
+    if (!cells.isPinned(position) && picks(cells.resolve(position))) isPicked[leaderOf(leaders, position)] = 1;
   });
   const byRoute = new Map<Route, number[]>();
   for (let position = 0; position < isPicked.length; position++) {

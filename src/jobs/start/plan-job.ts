@@ -6,6 +6,8 @@ import { planAllReady } from "../../cells/pipeline/plan-ready.ts";
 import { laterTries } from "../../cells/redo/next-tries.ts";
 import { renewRedos } from "../../cells/redo/plan-redo.ts";
 import type { Job } from "../../definition/job-schema.ts";
+import { decisionsSince } from "../../ledger/jobs/decisions.ts";
+import { jobHash } from "../../ledger/jobs/job-lock.ts";
 import type { JobRecord } from "../../ledger/jobs/job-record.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import { makePlan, type Planned } from "../../plan/make-plan.ts";
@@ -47,6 +49,8 @@ export async function planJob(
     ledger && record && record.setup.lost !== "plan"
       ? new CarryOver(ledger.blobs, await loadEarlier(ledger, record.setup), options)
       : undefined;
+  // Pinned cells are found by their rows.
+  const isPinned = ledger !== undefined && (await decisionsSince(ledger.db, jobHash(located.name), 0)).length > 0;
   const planned = await makePlan({
     name: located.name,
     job,
@@ -56,6 +60,7 @@ export async function planJob(
     nowMs,
     blobs: store ? ledger?.blobs : undefined,
     scratch: ledger?.blobs,
+    needsRows: isPinned,
     urls: options.urls ?? false,
     earlier: carryOver,
     signal,
@@ -67,7 +72,7 @@ export async function planJob(
     const target = { name: located.name, ledger, plan, hosts: hostsOf(located.environment), nowMs };
     addSegment(plan, await renewRedos(target, planned.leaders, outdatedRedos));
   }
-  const unsaved = { leaders: planned.leaders, hasRows: store || StepGraph.of(plan.layout).isPipeline };
+  const unsaved = { leaders: planned.leaders, hasRows: store || isPinned || StepGraph.of(plan.layout).isPipeline };
   const cellsOfPlan = async (): Promise<Cells> => {
     const made = await Cells.of(plan, ledger, unsaved);
     const isSound = planned.problems.every(({ index }) => index !== undefined);

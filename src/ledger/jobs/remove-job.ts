@@ -1,4 +1,5 @@
 import type { Change, Sql } from "../ledger.ts";
+import { jobHash } from "./job-lock.ts";
 
 const IDS_AT_ONCE = 500;
 
@@ -26,6 +27,7 @@ export async function removeRecord({ db }: Change, name: string): Promise<void> 
   for (const table of ["events", "chunks", "webhooks", "idempotency_keys"] as const) {
     await db.deleteFrom(table).where("job", "=", name).execute();
   }
+  await db.deleteFrom("decisions").where("job_hash", "=", jobHash(name)).execute();
   await db.deleteFrom("jobs").where("name", "=", name).execute();
 }
 

@@ -26,6 +26,9 @@ export async function cellsAndOneJobRecord(db: Sql): Promise<void> {
     "insert into numbered_chunks select job, 0, chunk_index, blob_key, row_count from chunks",
     "drop table chunks",
     "alter table numbered_chunks rename to chunks",
+    `create table decisions (
+      id bigint primary key, job_hash text not null, kind text not null, at bigint not null, token text not null)`,
+    "create index decisions_of_job on decisions (job_hash, id)",
     // The text inside is not touched, and a null stays null.
     ...Object.entries(JSON_COLUMNS).map(([table, columns]) => {
       const wrapped = columns.map((column) => `${column} = '{"format":2,"value":' || ${column} || '}'`);

@@ -233,6 +233,14 @@ export class RequestStates {
     });
   }
 
+  /** For a change to anything else that `afterFolding` reads. It takes its turn with the refreshes. */
+  alter(apply: () => Promise<void>): Promise<void> {
+    return this.#refreshes.take(async () => {
+      await apply();
+      await this.afterFolding?.();
+    });
+  }
+
   /** With `first`, these have been folded before, into the records that the table had then. */
   async #foldAll(blobs: Blobs, manifests: AsyncIterable<Manifest>, first?: number): Promise<void> {
     for await (const manifest of manifests) {

@@ -28,7 +28,7 @@ const CODES_BY_STATUS: [ContentfulStatusCode, string[]][] = [
   ],
   [409, ["already_started", "not_started", "not_a_draft", "job_running"]],
   [413, ["too_large"]],
-  [500, ["internal_error", "answer_damaged", "plan_damaged", "storage_refused"]],
+  [500, ["internal_error", "answer_damaged", "plan_damaged", "edits_damaged", "storage_refused"]],
   [503, ["feed_not_ready", "database_unreachable", "database_read_only", "storage_unreachable", "background_stuck"]],
   [507, ["disk_full"]],
 ];

@@ -51,7 +51,7 @@ export function matchingPlaces(selection: Selection, filter: Filter): Places {
   const byFilter = known.get(selection) ?? new Map();
   known.set(selection, byFilter);
   const key = JSON.stringify([filter.status, filter.step]);
-  const revision = filter.status ? selection.states.revision : 0;
+  const revision = filter.status ? selection.cells.version : 0;
   if (byFilter.get(key)?.revision !== revision) byFilter.set(key, { revision, places: findPlaces(selection, filter) });
   return byFilter.get(key).places;
 }
