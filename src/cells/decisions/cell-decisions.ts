@@ -11,9 +11,18 @@ export type CellDecision = CellValue & Pick<Decided, "kind" | "atMs">;
 
 /** What people have decided about a cell, the latest first. */
 export async function decisionsAt(blobs: Blobs, cells: Cells, position: number): Promise<CellDecision[]> {
-  const decisions = withEarlier(cells.pins?.placed.get(leaderOf(cells.leaders, position)));
+  return (await decisionsAtEach(blobs, cells, [position])).flat();
+}
+
+export async function decisionsAtEach(blobs: Blobs, cells: Cells, positions: number[]): Promise<CellDecision[][]> {
+  const lists = positions.map((position) => withEarlier(cells.pins?.placed.get(leaderOf(cells.leaders, position))));
+  const values = await valuesOf(blobs, cells, lists.flat());
+  let next = 0;
+  return lists.map((list) => list.map(({ kind, atMs }) => ({ ...(values[next++] as CellValue), kind, atMs })));
+}
+
+export function valuesOf(blobs: Blobs, { plan }: Cells, decisions: Decided[]): Promise<CellValue[]> {
   const ranges = new BlobRanges(blobs);
   const stored = decisions.map(({ entry }) => entry.value);
-  const values = await readStoredValues(ranges, jobHashOf(cells.plan), stored).finally(() => ranges.close());
-  return decisions.map(({ kind, atMs }, nth) => ({ ...(values[nth] as CellValue), kind, atMs }));
+  return readStoredValues(ranges, jobHashOf(plan), stored).finally(() => ranges.close());
 }

@@ -1,0 +1,95 @@
+import type { Blobs } from "../../blobs/blobs.ts";
+import type { StepResult } from "../../connectors/sinks/job-results.ts";
+import type { JobSetup } from "../../ledger/jobs/job-setup.ts";
+import { leaderOf } from "../../plan/snapshot/row-identities.ts";
+import type { Cells } from "../cells.ts";
+import { answerLabel } from "../pipeline/gates.ts";
+import { readResults } from "../result-reader.ts";
+import type { CellValue } from "./decision-store.ts";
+import type { Choice } from "./draft-decision.ts";
+import { EarlierAnswers, labelOfAnswer } from "./earlier-answers.ts";
+import type { Pin } from "./pins.ts";
+
+/** The positions of some rows' cells, ascending, with one for each group. By default, of every row and step. */
+export function chosenCells({ plan, leaders }: Cells, rows: number[] | undefined, step: string | undefined): number[] {
+  const { steps } = plan.layout;
+  const byLeader = new Map<number, number>();
+  for (let nth = 0; nth < (rows?.length ?? plan.rowCount); nth++) {
+    for (const [at, { name }] of steps.entries()) {
+      const position = (rows?.[nth] ?? nth) * steps.length + at;
+      const leader = leaderOf(leaders, position);
+      if ((step ?? name) === name && !byLeader.has(leader)) byLeader.set(leader, position);
+    }
+  }
+  return [...byLeader.values()].sort((a, b) => a - b);
+}
+
+/** What a cell shows, as a decision keeps it. Nothing unless it is done. */
+export function shownValue(cells: Cells, position: number, { status, text, media, runId }: StepResult): Choice["before"] {
+  if (status !== "done") return undefined;
+  const { request, pin } = cells.resolve(position);
+  return pin?.entry.value ?? { text, media, runId, label: labelOfAnswer(cells, request) };
+}
+
+/** For those of the cells that are done, and are not approved as they stand. */
+export async function* approvals(blobs: Blobs, cells: Cells, positions: number[]): AsyncGenerator<Choice[]> {
+  const due = positions.filter((position) => {
+    const pin = cells.pinAt(position);
+    return cells.resolve(position).status === "done" && (pin?.kind !== "approval" || pin.stale);
+  });
+  for await (const read of readCells(blobs, cells, due)) {
+    yield read.flatMap(([position, result]) => {
+      const value = shownValue(cells, position, result);
+      const before = cells.resolve(position).pin?.entry.before;
+      return value ? { position: leaderOf(cells.leaders, position), value, before } : [];
+    });
+  }
+}
+
+/** For those of the cells that have had another value. One that has had none but its edit or approval is let go. */
+export async function* restores(
+  blobs: Blobs,
+  cells: Cells,
+  setup: JobSetup,
+  positions: number[],
+): AsyncGenerator<Choice[]> {
+  const earlier = new EarlierAnswers(blobs, cells, setup);
+  for await (const read of readCells(blobs, cells, positions)) {
+    const answers = await earlier.at(read.map(([position]) => position));
+    yield read.flatMap(([at, result], nth): Choice | [] => {
+      const { status, pin } = cells.resolve(at);
+      const position = leaderOf(cells.leaders, at);
+      const value = pin?.entry.before ?? answers[nth]?.find((each) => !each.hasFailed && !isSameValue(each, result));
+      if (value && status !== "skipped") return { position, value, before: shownValue(cells, at, result) };
+      return pin && pin.kind !== "restore" && pin.kind !== "lift"
+        ? { position, value: pin.entry.value, isLifted: true }
+        : [];
+    });
+  }
+}
+
+/** For those of the cells that are pinned, and are to be redone. */
+export function lifts(cells: Cells, positions: number[]): Choice[] {
+  return positions.flatMap((position) => {
+    if (!cells.isPinned(position)) return [];
+    const { value, before } = (cells.resolve(position).pin as Pin).entry;
+    const had = cells.usableAnswers(position).map((request) => answerLabel(cells.plan.requests, request, 0));
+    return { position: leaderOf(cells.leaders, position), value, before, had };
+  });
+}
+
+/** The results at ascending positions, a few at a time. */
+async function* readCells(blobs: Blobs, cells: Cells, positions: number[]): AsyncGenerator<[number, StepResult][]> {
+  const width = cells.plan.layout.steps.length;
+  const wanted = new Set(positions);
+  for await (const rows of readResults(blobs, cells, [...new Set(positions.map((each) => Math.floor(each / width)))])) {
+    yield rows
+      .flatMap(({ index, results }) => results.map((result, step): [number, StepResult] => [index * width + step, result]))
+      .filter(([position]) => wanted.has(position));
+  }
+}
+
+function isSameValue(one: CellValue, other: CellValue): boolean {
+  const names = ({ media }: CellValue): string => media.map(({ name }) => name).join();
+  return one.text === other.text && names(one) === names(other);
+}

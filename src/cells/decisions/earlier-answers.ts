@@ -1,0 +1,157 @@
+import { StoredAnswer } from "../../answers/answer-file.ts";
+import { readIntactAnswers } from "../../answers/find-damage.ts";
+import { isUnfinished, tidyText } from "../../answers/judge.ts";
+import { BlobRanges } from "../../blobs/blob-ranges.ts";
+import type { Blobs } from "../../blobs/blobs.ts";
+import type { StepLayout } from "../../connectors/sinks/job-results.ts";
+import { parseRecord } from "../../connectors/sources/ready-records.ts";
+import { isJsonObject, type JsonObject } from "../../json/json.ts";
+import type { JobSetup } from "../../ledger/jobs/job-setup.ts";
+import { schemaOf } from "../../plan/plan.ts";
+import { State } from "../../plan/requests/request-states.ts";
+import { rowsAsRead } from "../../plan/snapshot/stored-rows.ts";
+import { Comparison } from "../carry/comparison.ts";
+import { nameLabel } from "../carry/earlier.ts";
+import { type Label, LabelIndex } from "../carry/labels.ts";
+import { PastCells, type PastIndex } from "../carry/past-cells.ts";
+import type { Cells } from "../cells.ts";
+import { answerLabel } from "../pipeline/gates.ts";
+import type { NewValue } from "./draft-decision.ts";
+
+export interface EarlierAnswer extends NewValue {
+  /** Whether it fails a check now. It may have been shown before that was added. */
+  hasFailed: boolean;
+}
+
+interface Past {
+  comparison: Comparison;
+  lists: { cells: PastCells; index: PastIndex; byRow: LabelIndex }[];
+}
+
+class Wanted extends StoredAnswer {
+  readonly blob: string;
+  readonly schema: JsonObject | undefined;
+  /** Among the plan's, or -1. */
+  readonly request: number;
+  found: EarlierAnswer | undefined;
+
+  constructor(blob: string, slot: number, schema: JsonObject | undefined, request: number) {
+    super(slot);
+    this.blob = blob;
+    this.schema = schema;
+    this.request = request;
+  }
+}
+
+/** Reads the answers that a job's cells have had: those of their chains, and those that earlier plans set aside. */
+export class EarlierAnswers {
+  readonly #blobs: Blobs;
+  readonly #cells: Cells;
+  readonly #setup: JobSetup;
+  #past: Promise<Past> | undefined;
+
+  constructor(blobs: Blobs, cells: Cells, setup: JobSetup) {
+    this.#blobs = blobs;
+    this.#cells = cells;
+    this.#setup = setup;
+  }
+
+  /** For each position, the latest first. Those that would not fill the step's columns are left out. */
+  async at(positions: number[]): Promise<EarlierAnswer[][]> {
+    const { plan, states } = this.#cells;
+    const lists = positions.map((position) =>
+      plan.chains
+        .of(position)
+        .reverse()
+        .flatMap((request) => {
+          const blob = states.stateAt(request) === State.done ? states.answersAt(request) : undefined;
+          const slot = states.slot[states.ownerOf(request)] as number;
+          return blob ? new Wanted(blob, slot, schemaOf(plan, request), request) : [];
+        }),
+    );
+    const ranges = new BlobRanges(this.#blobs);
+    try {
+      if (positions.length > 0 && this.#setup.history?.length) await this.#addPast(ranges, positions, lists);
+      await this.#read(ranges, lists.flat());
+    } finally {
+      ranges.close();
+    }
+    return positions.map((position, nth) =>
+      (lists[nth] as Wanted[]).flatMap(({ found, request }) => {
+        if (!found || !fits(plan.layout.steps[position % plan.layout.steps.length] as StepLayout, found)) return [];
+        return { ...found, hasFailed: request >= 0 && this.#cells.failedCheck(position, request) !== undefined };
+      }),
+    );
+  }
+
+  async #read(ranges: BlobRanges, all: Wanted[]): Promise<void> {
+    const { plan, states } = this.#cells;
+    const byBlob = new Map<string, Wanted[]>();
+    for (const wanted of all) {
+      const listed = byBlob.get(wanted.blob) ?? [];
+      if (listed.push(wanted) === 1) byBlob.set(wanted.blob, listed);
+    }
+    for (const [blob, listed] of byBlob) {
+      await readIntactAnswers(ranges, blob, listed, (wanted, value) => {
+        const { request, schema } = wanted;
+        if (isUnfinished(value, schema)) return;
+        wanted.found = {
+          text: request < 0 ? tidyText(value, schema) : states.textOf(request, value),
+          media: value.media ?? [],
+          runId: value.runId ?? "",
+          label: request < 0 ? undefined : labelOfAnswer(this.#cells, request),
+          hasFailed: false,
+        };
+      });
+    }
+  }
+
+  async #addPast(ranges: BlobRanges, positions: number[], lists: Wanted[][]): Promise<void> {
+    const { plan } = this.#cells;
+    const { steps } = plan.layout;
+    this.#past ??= this.#openPast();
+    const { comparison, lists: past } = await this.#past;
+    const rows = [...new Set(positions.map((position) => Math.floor(position / steps.length)))].sort((a, b) => a - b);
+    /** By row, its place among those that are labelled. */
+    const places = new Map<number, number>();
+    for await (const stored of rowsAsRead(this.#blobs, plan, rows)) {
+      comparison.labelNewRows(places.size, stored.rows);
+      for (const index of stored.indexes) places.set(index, places.size);
+    }
+    for (const [nth, position] of positions.entries()) {
+      const step = position % steps.length;
+      const name = nameLabel(comparison.steps[step]?.group.after as Label, comparison.row.after);
+      for (const { cells, index, byRow } of past) {
+        const { routes, answers, schemas } = cells.header;
+        for (const entry of byRow.all(name, places.get(Math.floor(position / steps.length)) as number)) {
+          for (const { answer, route, schema } of (await index.read(ranges, entry)).requests.toReversed()) {
+            if (!answer || routes[route]?.step !== steps[step]?.name) continue;
+            lists[nth]?.push(new Wanted(answers[answer[0]] as string, answer[1], schemas[schema - 1], -1));
+          }
+        }
+      }
+    }
+  }
+
+  async #openPast(): Promise<Past> {
+    const { plan } = this.#cells;
+    const lists = (await PastCells.of(this.#blobs, this.#setup)).map(async (cells) => {
+      const index = await cells.index();
+      return { cells, index, byRow: new LabelIndex(index.row, index.count) };
+    });
+    return {
+      lists: await Promise.all(lists),
+      comparison: await Comparison.of(this.#blobs, plan, plan.layout, plan.readyMade !== undefined),
+    };
+  }
+}
+
+export function labelOfAnswer({ plan }: Cells, request: number): number[] {
+  return [answerLabel(plan.requests, request, 0), answerLabel(plan.requests, request, 1)];
+}
+
+function fits({ fields, yields }: StepLayout, { text, media }: NewValue): boolean {
+  if (yields === "image") return media.length > 0;
+  const answer = fields && parseRecord(text);
+  return !fields || (!(answer instanceof SyntaxError) && isJsonObject(answer));
+}

@@ -1,0 +1,163 @@
+import { setImmediate } from "node:timers/promises";
+import type { Blobs } from "../../blobs/blobs.ts";
+import { type Cell, cellText, type RowChunk } from "../../connectors/formats/table.ts";
+import type { ResultRow } from "../../connectors/sinks/job-results.ts";
+import { excerpt } from "../../definition/template-error.ts";
+import type { Problem } from "../../problems/problem.ts";
+import type { Cells } from "../cells.ts";
+import { inputRowsOf } from "../input-rows.ts";
+import { readResults } from "../result-reader.ts";
+import { isRetyped, looseKey, mayBeRounded, skeletonOf } from "./retyping.ts";
+
+/** A row of the edited sheet. */
+export interface SheetRow {
+  number: number;
+  cells: Cell[];
+}
+
+export interface Matched extends SheetRow {
+  row: ResultRow;
+}
+
+export interface Matching {
+  blobs: Blobs;
+  cells: Cells;
+  /** See `SheetColumns`. */
+  inputs: number[];
+  /** The columns of the input that name a row. The sheet has them all. */
+  names: number[];
+  /** How many of a sheet row's result cells are not those of a row of the job. */
+  differences(sheet: SheetRow, row: ResultRow): number;
+  /** For a row that is left out. */
+  warn(problem: Problem): void;
+}
+
+/** A sorted sheet scatters each chunk over the whole plan, so many rows are looked up at once. */
+const ROWS_AT_ONCE = 20_000;
+/** A row that could be any of more than this many is not searched for among them. */
+const MAX_CANDIDATES = 1000;
+
+/** Finds the job's row for each row of a sheet that may have been sorted, filtered and retyped. */
+export async function* matchRows(matching: Matching, chunks: AsyncIterable<RowChunk>): AsyncGenerator<Matched[]> {
+  const matcher = new RowMatcher(matching);
+  let waiting: SheetRow[] = [];
+  for await (const { rows, numbers } of chunks) {
+    for (const [at, cells] of rows.entries()) waiting.push({ number: numbers[at] as number, cells });
+    if (waiting.length < ROWS_AT_ONCE) continue;
+    yield await matcher.match(waiting);
+    waiting = [];
+  }
+  yield await matcher.match(waiting);
+  yield matcher.matchLookalikes();
+}
+
+class RowMatcher {
+  readonly #matching: Matching;
+  /** The columns of the input that the sheet has. */
+  readonly #shared: number[];
+  readonly #isTaken: Uint8Array;
+  /** Edited rows that could be any of several. Those that were not edited choose first. */
+  readonly #lookalikes: { sheet: SheetRow; rows: ResultRow[] }[] = [];
+  #byName: Map<string, number[]> | undefined;
+  #bySkeleton: Map<string, number[]> | undefined;
+
+  constructor(matching: Matching) {
+    this.#matching = matching;
+    this.#shared = matching.inputs.flatMap((at, column) => (at < 0 ? [] : column));
+    this.#isTaken = new Uint8Array(matching.cells.plan.rowCount);
+  }
+
+  async match(sheetRows: SheetRow[]): Promise<Matched[]> {
+    const { blobs, cells, names, differences } = this.#matching;
+    const candidates: number[][] = [];
+    for (const sheet of sheetRows) candidates.push(await this.#candidatesOf(sheet));
+    const wanted = new Set([...new Set(candidates)].flatMap((some) => (some.length > MAX_CANDIDATES ? [] : some)));
+    const read = new Map<number, ResultRow>();
+    for await (const piece of readResults(blobs, cells, Uint32Array.from(wanted).sort()))
+      for (const row of piece) read.set(row.index, row);
+
+    return sheetRows.flatMap((sheet, nth) => {
+      const some = candidates[nth] as number[];
+      if (some.length > MAX_CANDIDATES) return this.#leaveOut(sheet, "ambiguous_row");
+      const named = some
+        .map((index) => read.get(index) as ResultRow)
+        .filter((row) => this.#unlike(sheet, row, names) === 0);
+      if (named.length === 0) return this.#leaveOut(sheet, "unknown_row");
+      const rows = fewest(named, (row) => this.#unlike(sheet, row, this.#shared));
+      if (rows.length === 1) return this.#take(sheet, rows[0] as ResultRow);
+      const unedited = rows.filter((row) => differences(sheet, row) === 0);
+      if (unedited[0]) return this.#take(sheet, unedited.find(({ index }) => !this.#isTaken[index]) ?? unedited[0]);
+      this.#lookalikes.push({ sheet, rows });
+      return [];
+    });
+  }
+
+  matchLookalikes(): Matched[] {
+    return this.#lookalikes.flatMap(({ sheet, rows }) => {
+      const free = rows.filter(({ index }) => !this.#isTaken[index]);
+      const [row, ...others] = fewest(free, (each) => this.#matching.differences(sheet, each));
+      // Of rows that are the same in every cell, any will do.
+      const textOf = ({ cells }: ResultRow): string => cells.map(cellText).join("\0");
+      return row && others.every((other) => textOf(other) === textOf(row))
+        ? this.#take(sheet, row)
+        : this.#leaveOut(sheet, "ambiguous_row");
+    });
+  }
+
+  #take(sheet: SheetRow, row: ResultRow): Matched {
+    this.#isTaken[row.index] = 1;
+    return { ...sheet, row };
+  }
+
+  #leaveOut(sheet: SheetRow, code: "unknown_row" | "ambiguous_row"): [] {
+    const { names, warn } = this.#matching;
+    const name = excerpt(names.map((column) => this.#textAt(sheet, column)).join("|"));
+    const fact =
+      code === "unknown_row"
+        ? `The job has no row ${name}. It has left the input, or the cells that name it were changed.`
+        : `${name} could be any of several rows. Edit an .xlsx output, whose keys Excel does not retype.`;
+    warn({ code, row: sheet.number, message: `${fact} No edit in this row is taken.` });
+    return [];
+  }
+
+  #textAt({ cells }: SheetRow, column: number): string {
+    return cellText(cells[this.#matching.inputs[column] as number]);
+  }
+
+  #unlike(sheet: SheetRow, { cells }: ResultRow, columns: number[]): number {
+    return columns.filter((column) => !isRetyped(cellText(cells[column]), this.#textAt(sheet, column))).length;
+  }
+
+  /** A name that has been retyped past telling is looked for by what is left of the whole row. */
+  async #candidatesOf(sheet: SheetRow): Promise<number[]> {
+    const { names } = this.#matching;
+    const texts = names.map((column) => this.#textAt(sheet, column));
+    this.#byName ??= await this.#indexBy(names, looseKey);
+    const named = this.#byName.get(texts.map(looseKey).join("\0"));
+    if (named && !texts.some(mayBeRounded)) return named;
+    this.#bySkeleton ??= await this.#indexBy(this.#shared, skeletonOf);
+    const alike = this.#bySkeleton.get(this.#shared.map((column) => skeletonOf(this.#textAt(sheet, column))).join("\0"));
+    return named && (!alike || alike.length > MAX_CANDIDATES) ? named : named ? [...new Set([...named, ...(alike ?? [])])] : (alike ?? []);
+  }
+
+  async #indexBy(columns: number[], reduce: (text: string) => string): Promise<Map<string, number[]>> {
+    const { blobs, cells } = this.#matching;
+    const index = new Map<string, number[]>();
+    for await (const { indexes, rows } of inputRowsOf(blobs, cells.plan).read()) {
+      for (const [at, row] of rows.entries()) {
+        const name = columns.map((column) => reduce(cellText(row[column]))).join("\0");
+        if (!index.get(name)?.push(indexes[at] as number)) index.set(name, [indexes[at] as number]);
+      }
+      await setImmediate();
+    }
+    return index;
+  }
+}
+
+/** The items with the lowest count. */
+export function fewest<Item>(items: Item[], countOf: (item: Item) => number): Item[] {
+  if (items.length <= 1) return items;
+  const counts = items.map(countOf);
+  const lowest = Math.min(...counts);
+  return items.filter((_, nth) => counts[nth] === lowest);
+}
