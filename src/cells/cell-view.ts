@@ -22,6 +22,7 @@ export interface CellView {
   readonly version: number;
   resolve(position: number): Resolved;
   candidateAt(position: number): number;
+  askedAt(position: number): number;
   faultAt(position: number): AnswerFault | undefined;
   under(failed: FailedChecks): CellView;
 }

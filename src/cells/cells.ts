@@ -1,9 +1,11 @@
 import type { RowStatus } from "../connectors/sinks/job-results.ts";
 import { isFeed, isShop } from "../connectors/sinks/output-format.ts";
 import type { AnswerFault } from "../definition/answer-checker.ts";
+import { isTemplate } from "../definition/liquid/scan-template.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { StepGraph } from "../plan/pipeline/step-graph.ts";
 import type { Plan } from "../plan/plan.ts";
+import { routeOf } from "../plan/plan.ts";
 import { loadLeaders } from "../plan/plan-store.ts";
 import { Made } from "../plan/requests/request-chains.ts";
 import { RequestStates, State } from "../plan/requests/request-states.ts";
@@ -14,6 +16,8 @@ import { type Leaders, leaderOf } from "../plan/snapshot/row-identities.ts";
 import type { Advice } from "../problems/remedies.ts";
 import type { CellView, Resolved } from "./cell-view.ts";
 import { type CheckFault, FailedChecks } from "./checks/failed-checks.ts";
+import type { Standing } from "./pipeline/follow-ups.ts";
+import { FollowUps } from "./pipeline/follow-ups.ts";
 import { Gate, Gates } from "./pipeline/gates.ts";
 
 export type { Resolved };
@@ -39,6 +43,8 @@ export class Cells implements CellView {
   readonly leaders: Leaders;
   /** Absent unless the job is a pipeline. */
   readonly gates: Gates | undefined;
+  /** Absent unless some step has judges or repairs. */
+  readonly followUps: FollowUps | undefined;
   #failed: FailedChecks;
 
   /** Without a ledger, nothing has been sent. */
@@ -66,6 +72,7 @@ export class Cells implements CellView {
     this.leaders = leaders;
     this.#failed = failed;
     this.gates = StepGraph.of(plan.layout).isPipeline ? new Gates(this) : undefined;
+    this.followUps = plan.layout.steps.some(({ followsUp }) => followsUp) ? new FollowUps(this) : undefined;
   }
 
   get version(): number {
@@ -101,12 +108,11 @@ export class Cells implements CellView {
     const { chains } = this.plan;
     const gate = gates.at(position);
     const asked = chains.latest(position);
-    let latest: State = gate === Gate.current ? states.stateAt(asked) : (BEHIND_GATE[gate] as State);
+    const standing = this.standingAt(position);
+    if (standing) return standing;
+    const latest = gate === Gate.current ? this.#stateOf(position, asked) : (BEHIND_GATE[gate] as State);
     if (gate !== Gate.current || latest === State.skipped)
       return { status: STATUSES[latest] as RowStatus, request: position, latest };
-    // A later request that cannot be made has failed. Only a row that was refused before the run is invalid.
-    if ((latest === State.invalid && asked !== position) || this.failedCheck(position, asked)) latest = State.failed;
-    else if (states.isUnfinished(asked)) latest = State.pending;
     for (
       let request = asked;
       request >= 0 && chains.haveSame(Made.sources, request, asked);
@@ -122,22 +128,43 @@ export class Cells implements CellView {
     return { status: STATUSES[latest] as RowStatus, request: asked, latest };
   }
 
+  /** What a pipeline's cell makes of its latest request, before any follow-up. */
+  #stateOf(position: number, asked: number): State {
+    const state = this.states.stateAt(asked);
+    // A later request that cannot be made has failed. Only a row that was refused before the run is invalid.
+    if ((state === State.invalid && asked !== position) || this.failedCheck(position, asked)) return State.failed;
+    return this.states.isUnfinished(asked) ? State.pending : state;
+  }
+
+  /** Nothing unless the cell's step has judges or repairs, and the cell a request that is current. */
+  standingAt(position: number): Standing | undefined {
+    const { layout, chains } = this.plan;
+    if (!this.followUps || !layout.steps[position % layout.steps.length]?.followsUp) return undefined;
+    const state =
+      this.gates?.at(position) === Gate.current ? this.#stateOf(position, chains.latest(position)) : State.skipped;
+    return state === State.skipped ? undefined : this.followUps.standing(position, state);
+  }
+
   /** The latest request of a cell that is done, finished, current and has failed no free check, or -1. Checks read its answer. */
   candidateAt(position: number): number {
+    const standing = this.standingAt(position);
+    if (standing) return standing.candidate;
     const { status, request } = this.resolve(position);
     return status === "done" ? request : -1;
   }
 
-  /** A cell's latest request, or -1 if it has none that its inputs still stand behind. */
+  /** A cell's latest request, or its judge's. -1 if it has none that its inputs still stand behind, or its next is yet to be made. */
   askedAt(position: number): number {
-    const asked = this.plan.chains.latest(position);
+    const asked = this.standingAt(position)?.asked ?? this.plan.chains.latest(position);
+    if (asked < 0) return -1;
     return !this.gates || (this.gates.at(position) === Gate.current && this.plan.requests.isRequest(asked))
       ? asked
       : -1;
   }
 
-  /** Whether a cell's next request can be made now: its inputs are in, or a round of its choice is. */
+  /** Whether a cell's next request can be made now: its inputs are in, or a round of its choice is, or an answer to follow up. */
   isReady(position: number): boolean {
+    if ((this.standingAt(position)?.due ?? -1) >= 0) return true;
     const gate = this.gates?.at(position);
     return (
       gate === Gate.ready || (gate === Gate.current && this.states.isUnfinished(this.plan.chains.latest(position)))
@@ -159,13 +186,30 @@ export class Cells implements CellView {
     const { plan, states } = this;
     const gate = this.gates?.at(position) ?? Gate.current;
     if (gate !== Gate.current) return gate === Gate.blocked ? this.#blockedBy(position) : undefined;
-    const request = plan.chains.latest(position);
+    const request = this.standingAt(position)?.asked ?? plan.chains.latest(position);
+    if (request < 0) return undefined;
     const state = states.stateAt(request);
+    if (routeOf(plan, request)?.origin === "judge") return this.#judgeFault(request);
     if (state === State.done) return this.failedCheck(position, request);
     if (state !== State.invalid) return state === State.failed ? states.faultAt(request) : undefined;
     const reason = plan.reasons[plan.requests.get(request, Field.offset)] ?? "";
     const code = reason.slice(0, reason.indexOf(":"));
     return { code, message: reason.slice(code.length + 2), remedy: plan.remedies?.[code] };
+  }
+
+  /** The judge's reason is with its answer, and is added by whoever reads that. */
+  #judgeFault(request: number): (AnswerFault & { check?: string }) | undefined {
+    const { plan, states } = this;
+    if (states.stateAt(request) === State.failed)
+      return {
+        code: "judge_failed",
+        message: `The judge gave no verdict. ${states.faultAt(request)?.message ?? ""}`.trim(),
+      };
+    if (!states.objects(request)) return undefined;
+    const { step, round = 0 } = routeOf(plan, request);
+    const { say, field } = plan.layout.job.steps[step]?.checks?.[round] ?? {};
+    const message = say === undefined || isTemplate(say) ? "The judge said no." : say;
+    return { code: "check_failed", message, check: field === undefined ? "judge" : `judge(${field})` };
   }
 
   #blockedBy(position: number): AnswerFault {

@@ -2,13 +2,14 @@ import { answersKey, locateAnswers, readLines, readValues, StoredAnswer } from "
 import type { AnswerValue } from "../answers/answer-value.ts";
 import { judge } from "../answers/judge.ts";
 import { withMediaInline } from "../answers/result-line.ts";
+import { objectionIn, VERDICT_SCHEMA } from "../answers/verdict.ts";
 import { BlobRanges } from "../blobs/blob-ranges.ts";
 import type { Blobs } from "../blobs/blobs.ts";
 import { DamagedBlob, isPaidDamage } from "../blobs/damaged-blob.ts";
 import { TOTAL_ROW } from "../connectors/formats/odd-rows.ts";
 import type { ResultRow, StepResult } from "../connectors/sinks/job-results.ts";
 import type { AnswerFault } from "../definition/answer-checker.ts";
-import { schemaOf } from "../plan/plan.ts";
+import { routeOf, schemaOf } from "../plan/plan.ts";
 import { State } from "../plan/requests/request-states.ts";
 import { cellsOf, rowsAsRead, type StoredRows, storedRows } from "../plan/snapshot/stored-rows.ts";
 import type { CellView } from "./cell-view.ts";
@@ -120,10 +121,12 @@ class ResultReader {
         const result = { status, text: "", media: NO_MEDIA, error: fault ? errorText(fault) : "", runId: "" };
         if (numbers[row] === plan.layout.detected.totalRow) result.error = TOTAL_ROW;
         results.push(result);
-        const asked = plan.chains.latest(position);
+        const asked = latest === State.failed ? this.#cells.askedAt(position) : -1;
         if (status === "done") want(request, result);
         // An answer that failed a check has no error of its own, and is not shown.
-        if (latest === State.failed && states.stateAt(asked) === State.failed) want(asked, result);
+        const isJudge = asked >= 0 && routeOf(plan, asked).origin === "judge";
+        if (asked >= 0 && (isJudge ? states.objects(asked) : states.stateAt(asked) === State.failed))
+          want(asked, result);
       }
       piece.push({ index, number: numbers[row] as number, cells: cellsOf(plan, rows[row]), results });
     }
@@ -156,6 +159,10 @@ class ResultReader {
     for (const [answers, list] of wanted) {
       await readValues(this.ranges, answers, list, (answer, value) => {
         const { result, request } = answer;
+        if (states.objects(request) && routeOf(plan, request).origin === "judge") {
+          result.error += ` ${objectionIn(states.textOf(request, value), VERDICT_SCHEMA)}`;
+          return;
+        }
         if (states.stateAt(request) === State.done) {
           if (answer.valueLength === 0) throw new DamagedBlob(answersKey(answers));
           result.text = states.textOf(request, value);

@@ -1,7 +1,7 @@
 import type { StepLayout } from "../connectors/sinks/job-results.ts";
 import type { Counts, ErrorCount, RunSettings } from "../ledger/jobs/job-setup.ts";
 import { StepGraph } from "../plan/pipeline/step-graph.ts";
-import { cellCount, type Plan } from "../plan/plan.ts";
+import { cellCount, type Plan, routeOf } from "../plan/plan.ts";
 import { type RequestStates, State } from "../plan/requests/request-states.ts";
 import { Field } from "../plan/requests/request-table.ts";
 import { leaderOf } from "../plan/snapshot/row-identities.ts";
@@ -44,6 +44,8 @@ interface Tally {
   /** Among the chosen rows. */
   failedRedos: number;
 }
+
+const NO_ROUTES: number[] = [];
 
 /** By route. Each list is ascending. */
 interface Work {
@@ -119,9 +121,28 @@ export class Selection {
     const gate = cells.gates.at(position);
     if (cells.gates.isHeld(position) || gate === Gate.ready || gate === Gate.pending) return rounds;
     const asked = rounds > 1 ? cells.askedAt(position) : -1;
-    if (asked < 0 || !(states.stateAt(asked) <= State.open || states.isUnfinished(asked))) return 0;
+    if (
+      asked < 0 ||
+      routeOf(plan, asked).origin === "judge" ||
+      !(states.stateAt(asked) <= State.open || states.isUnfinished(asked))
+    )
+      return 0;
     const before = plan.chains.before(asked);
     return Math.max(Number(states.isUnfinished(asked)), rounds - (before >= 0 && states.isUnfinished(before) ? 2 : 1));
+  }
+
+  /** The routes of the judges and repairs that a cell may yet need. */
+  followUpsAt(position: number): number[] {
+    const { cells, plan } = this;
+    if (
+      !cells.followUps ||
+      cells.leaders?.[position] ||
+      !plan.layout.steps[position % plan.layout.steps.length]?.followsUp
+    )
+      return NO_ROUTES;
+    const isHeld = cells.gates?.isHeld(position);
+    if (!isHeld && cells.resolve(position).latest > State.open) return NO_ROUTES;
+    return cells.followUps.routesAhead(position, isHeld ? -1 : cells.askedAt(position));
   }
 
   /** The record that stands for a cell's awaited requests: its placeholder, or the redo that waits. */
@@ -143,6 +164,7 @@ export class Selection {
     let filled = 0;
     if (placeholders.length > 0) {
       this.eachSendable((position) => {
+        if (this.followUpsAt(position).includes(route)) placeholders[filled++] = position;
         const placeholder = this.placeholderAt(position);
         if (this.plan.requests.get(placeholder, Field.route) !== route) return;
         for (let left = this.awaitedAt(position); left > 0; left--) placeholders[filled++] = placeholder;
@@ -173,11 +195,16 @@ export class Selection {
 
   /** How many of a route's requests are done, with an answer that fails a check. */
   failedChecksOf(route: number): number {
-    if (!this.cells.hasFailedChecks) return 0;
+    if (!this.cells.hasFailedChecks && !this.cells.followUps) return 0;
     const owners = new Set<number>();
     this.eachSendable((position) => {
       const request = this.requestAt(position);
-      if (request >= 0 && this.cells.failedCheck(position, request)) owners.add(this.states.ownerOf(request));
+      if (
+        request >= 0 &&
+        this.states.stateAt(request) === State.done &&
+        this.cells.resolve(position).latest === State.failed
+      )
+        owners.add(this.states.ownerOf(request));
     });
     return [...owners].filter((owner) => this.plan.requests.get(owner, Field.route) === route).length;
   }
@@ -215,7 +242,8 @@ export class Selection {
       if (!cells.gates) return;
       const count = this.awaitedAt(position);
       if (count > 0) (awaited[plan.requests.get(this.placeholderAt(position), Field.route)] as number) += count;
-      if (count > 0 && cells.isReady(position)) ready++;
+      for (const route of this.followUpsAt(position)) (awaited[route] as number)++;
+      if ((count > 0 || cells.followUps) && !cells.leaders?.[position] && cells.isReady(position)) ready++;
     });
     return { requests: byRoute(plan, isListed), awaited, ready };
   }

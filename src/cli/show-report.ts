@@ -74,6 +74,7 @@ function planLines(report: CheckReport, paint: Paint): string[] {
 function stepLines(step: StepEstimate): string[] {
   const states = [
     `${step.awaited > 0 ? "up to " : ""}${plural(step.requests, "request")} to send`,
+    step.repairs > 0 && `then up to ${plural(step.repairs, "repair")}`,
     step.kept > 0 && `${formatCount(step.kept)} kept from before the step changed`,
     step.already_done > 0 && `${formatCount(step.already_done)} already done`,
     step.in_progress > 0 && `${formatCount(step.in_progress)} in progress`,

@@ -5,18 +5,18 @@ import type { RunSettings } from "../ledger/jobs/job-setup.ts";
 import type { Sql } from "../ledger/ledger.ts";
 import { cellCount, type Route } from "../plan/plan.ts";
 import { State } from "../plan/requests/request-states.ts";
-import type { RequestTable } from "../plan/requests/request-table.ts";
 import { formatCount, formatUsd } from "../problems/format-amounts.ts";
 import type { Problem } from "../problems/problem.ts";
 import { advise } from "../problems/remedies.ts";
 import { adapterFor } from "../providers/adapter-for.ts";
 import { modelMeant } from "../providers/requests/model-life.ts";
 import { fillBatch } from "./fill-batch.ts";
+import { expectedShare, sizesOn } from "./follow-up-sizes.ts";
 import { judgedTally } from "./judged-tally.ts";
 import { loadAwaitedCosts, loadCosts } from "./load-costs.ts";
 import { mayPass, pilotSize } from "./pilot.ts";
 import { reasonsToSend, type StepReasons } from "./reasons.ts";
-import type { RouteCosts } from "./route-costs.ts";
+import type { RequestSizes, RouteCosts } from "./route-costs.ts";
 import { spendingOf } from "./spending.ts";
 
 /** What a run would do for one step. A request that several rows share counts once. */
@@ -27,6 +27,8 @@ export interface StepEstimate extends StepReasons {
   requests: number;
   /** Of `requests`, those that wait for other answers. They are estimated from made-up ones, and some may not be needed. */
   awaited: number;
+  /** The most repairs that may follow besides. The estimate has the share that is expected, and the maximum has all. */
+  repairs: number;
   already_done: number;
   /** In an open batch. */
   in_progress: number;
@@ -81,32 +83,40 @@ export async function estimate(facts: EstimateFacts, unspentMicroUsd: number | u
     const inState = (state: State): Uint32Array => selection.requestsIn(index, state);
     const pending = inState(State.pending);
     const awaited = selection.awaitedOf(index);
+    const sure = route.origin === "repair" ? 0 : awaited.length;
     const pilot = pilotSize({
       runSettings,
       unspentMicroUsd: share,
       costs,
       inBatches,
       pending,
-      awaited: awaited.length,
+      awaited: sure,
     });
     if (share !== undefined && mayPass(share, costs, pending))
       budgetNotes.set(route.step, budgetNote(share, costs, pending));
     if (route.origin !== "earlier" && !step.models.includes(route.lane.model)) step.models.push(route.lane.model);
-    step.awaited += awaited.length;
+    step.awaited += sure;
     const failedChecks = selection.failedChecksOf(index);
     step.already_done += inState(State.done).length - failedChecks;
     step.in_progress += inState(State.open).length;
     step.failed += inState(State.failed).length + failedChecks;
     if (
       pilot > 0 &&
-      pilot < pending.length + awaited.length &&
+      pilot < pending.length + sure &&
       !(pending.length > 0 && costs.reserveMicroUsd(pending[0] as number) > (share ?? Infinity))
     )
       step.pilot += pilot;
     let unpriced = addRequests(step, pending, { route, costs, table: plan.requests, live: runSettings.live });
     if (awaited.length > 0) {
       const ofAwaited = await loadAwaitedCosts(db, facts.name, plan, route, spending);
-      unpriced += addRequests(step, awaited, { route, costs: ofAwaited, table: plan.requests, live: runSettings.live });
+      const added = sure > 0 ? step : emptyEstimate(step.name, step);
+      unpriced += addRequests(added, awaited, {
+        route,
+        costs: ofAwaited,
+        table: sizesOn(plan, route),
+        live: runSettings.live,
+      });
+      if (added !== step) addRepairs(step, added, expectedShare(selection, route));
     }
     if (share !== undefined && unpriced > 0) problems.push(unknownCost(route, costs, unpriced));
     if (runSettings.live && route.origin !== "earlier" && !costs.limits.live) {
@@ -133,7 +143,7 @@ export async function estimate(facts: EstimateFacts, unspentMicroUsd: number | u
 function addRequests(
   step: StepEstimate,
   positions: Uint32Array,
-  { route, costs, table, live }: { route: Route; costs: RouteCosts; table: RequestTable; live: boolean },
+  { route, costs, table, live }: { route: Route; costs: RouteCosts; table: RequestSizes; live: boolean },
 ): number {
   let [expected, most, unpriced] = [0, 0, 0];
   for (const position of positions) {
@@ -153,6 +163,12 @@ function addRequests(
     step.bytes += batch.bytes;
   }
   return unpriced;
+}
+
+function addRepairs(step: StepEstimate, repairs: StepEstimate, share: number): void {
+  step.repairs += repairs.requests;
+  step.estimated_cost_usd = addUsd(step.estimated_cost_usd, (repairs.estimated_cost_usd ?? Number.NaN) * share * 1e6);
+  step.max_cost_usd = addUsd(step.max_cost_usd, (repairs.max_cost_usd ?? Number.NaN) * 1e6);
 }
 
 function budgetNote(shareMicroUsd: number, costs: RouteCosts, pending: Uint32Array): string {
@@ -183,10 +199,11 @@ function addUsd(sumUsd: number | null, microUsd: number): number | null {
   return sumUsd === null || Number.isNaN(microUsd) ? null : Math.round(sumUsd * 1e6 + microUsd) / 1e6;
 }
 
-function emptyEstimate(name: string, reasons: StepReasons): StepEstimate {
+function emptyEstimate(name: string, { reasons, replaces, kept }: StepReasons): StepEstimate {
   const counts = {
     requests: 0,
     awaited: 0,
+    repairs: 0,
     already_done: 0,
     in_progress: 0,
     failed: 0,
@@ -194,5 +211,15 @@ function emptyEstimate(name: string, reasons: StepReasons): StepEstimate {
     pilot: 0,
     bytes: 0,
   };
-  return { name, models: [], ...counts, ...reasons, input_tokens: 0, estimated_cost_usd: 0, max_cost_usd: 0 };
+  return {
+    name,
+    models: [],
+    ...counts,
+    reasons,
+    replaces,
+    kept,
+    input_tokens: 0,
+    estimated_cost_usd: 0,
+    max_cost_usd: 0,
+  };
 }

@@ -1,7 +1,7 @@
 import type { Route } from "../plan/plan.ts";
 import { frameBytes } from "../plan/render/frame-bytes.ts";
-import { Field, type RequestTable } from "../plan/requests/request-table.ts";
-import type { RouteCosts } from "./route-costs.ts";
+import { Field } from "../plan/requests/request-table.ts";
+import type { RequestSizes, RouteCosts } from "./route-costs.ts";
 
 /** A larger download is likelier to be cut, and a cut one starts over. */
 const MAX_RESULT_BYTES = 200_000_000;
@@ -30,7 +30,7 @@ export interface Filled {
 export function fillBatch(
   candidates: ArrayLike<number>,
   route: Route,
-  table: RequestTable,
+  table: RequestSizes,
   costs: RouteCosts,
   bounds: BatchBounds = {},
 ): Filled {

@@ -5,9 +5,10 @@ import type { Sql } from "../ledger/ledger.ts";
 import { isPicture } from "../plan/pipeline/check-graph.ts";
 import { StepGraph } from "../plan/pipeline/step-graph.ts";
 import type { Plan, Route } from "../plan/plan.ts";
-import { cellCount, routeOf } from "../plan/plan.ts";
+import { cellCount, isFollowUp, routeOf } from "../plan/plan.ts";
 import { Field } from "../plan/requests/request-table.ts";
-import type { AwaitedTokens } from "./route-costs.ts";
+import { sizesOn } from "./follow-up-sizes.ts";
+import type { AwaitedTokens, RequestSizes } from "./route-costs.ts";
 import { RouteCosts, type Spending } from "./route-costs.ts";
 import { settingsDigest } from "./settings-digest.ts";
 
@@ -15,7 +16,7 @@ import { settingsDigest } from "./settings-digest.ts";
 export async function loadCosts(
   db: Sql | undefined,
   job: string,
-  { requests, madeAt }: Plan,
+  { requests, madeAt }: { requests: RequestSizes; madeAt?: number },
   route: Route,
   spending: Spending,
   awaited?: AwaitedTokens,
@@ -37,6 +38,8 @@ export async function loadCosts(
 
 /** One model's token is taken to be at most this many of another's. */
 const TOKENS_PER_TOKEN = 4;
+/** The longest complaint, and the words around it, at a token for each byte. */
+const COMPLAINT_TOKENS = 3500;
 
 /** The costs of a route's placeholders, with the answers that their requests will hold. */
 export async function loadAwaitedCosts(
@@ -49,10 +52,13 @@ export async function loadAwaitedCosts(
   const { layout, requests } = plan;
   const graph = StepGraph.of(layout);
   const awaited: AwaitedTokens = { expected: 0, most: 0 };
-  for (const input of graph.stepsOf(route.reads ?? [])) {
+  const own = layout.steps.findIndex(({ name }) => name === route.step);
+  for (const input of new Set([...graph.stepsOf(route.reads ?? []), ...(isFollowUp(route) ? [own] : [])])) {
     const step = layout.steps[input] as StepLayout;
     const columns = valueColumns(step);
-    const read = columns.filter((column) => route.reads?.includes(column) && !isPicture(layout, column)).length;
+    const read = columns.filter(
+      (column) => (input === own || route.reads?.includes(column)) && !isPicture(layout, column),
+    ).length;
     let position = input;
     while (position < cellCount(plan) && !requests.isRequest(position)) position += layout.steps.length;
     if (read === 0 || position >= cellCount(plan)) continue;
@@ -61,5 +67,8 @@ export async function loadAwaitedCosts(
     const cap = requests.get(position, Field.maxOutputTokens);
     awaited.most = cap && awaited.most !== undefined ? awaited.most + cap * TOKENS_PER_TOKEN : undefined;
   }
-  return loadCosts(db, job, plan, route, spending, awaited);
+  if (route.origin === "judge") awaited.most = undefined;
+  else if (route.origin === "repair" && awaited.most !== undefined)
+    awaited.most = awaited.most * 2 ** ((route.round ?? 1) - 1) + COMPLAINT_TOKENS;
+  return loadCosts(db, job, { requests: sizesOn(plan, route), madeAt: plan.madeAt }, route, spending, awaited);
 }

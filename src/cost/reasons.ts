@@ -18,6 +18,9 @@ export interface SendReasons {
   changed_keys: string[];
   /** Because the result of a step that it reads has changed, or may. */
   input_changed: number;
+  /** Verdicts, and repairs of answers that have failed already. */
+  judged: number;
+  repaired: number;
   /** Asked for by a retry. */
   retried: number;
   /** Left by an earlier run. */
@@ -39,7 +42,16 @@ export function reasonsToSend(selection: Selection, changes: Changes | "first" |
   const { plan, states } = selection;
   const known = changes === "first" ? undefined : changes;
   const steps = plan.layout.steps.map((_, step) => {
-    const counts = { new_rows: 0, changed_rows: 0, step_changed: 0, input_changed: 0, retried: 0, unsent: 0 };
+    const counts = {
+      new_rows: 0,
+      changed_rows: 0,
+      step_changed: 0,
+      input_changed: 0,
+      judged: 0,
+      repaired: 0,
+      retried: 0,
+      unsent: 0,
+    };
     const reasons = {
       ...counts,
       changed_columns: [],
@@ -51,6 +63,14 @@ export function reasonsToSend(selection: Selection, changes: Changes | "first" |
   const isCounted = new Uint8Array(plan.requests.length);
   selection.eachSendable((position) => {
     const owner = selection.requestAt(position);
+    const ofStep = (steps[position % steps.length] as StepReasons).reasons;
+    for (const route of selection.followUpsAt(position)) if (plan.routes[route]?.origin === "judge") ofStep.judged++;
+    const origin =
+      owner >= 0 && !isCounted[owner] && states.state[owner] === State.pending && routeOf(plan, owner).origin;
+    if (origin === "judge" || origin === "repair") {
+      ofStep[origin === "judge" ? "judged" : "repaired"]++;
+      isCounted[owner] = 1;
+    }
     const isFirst = owner >= 0 && !isCounted[owner];
     const awaited = selection.awaitedAt(position);
     if (!isFirst && awaited === 0) return;
@@ -121,6 +141,8 @@ export function reasonsText({ changed_columns: columns, changed_keys: keys, ...c
     [counts.changed_rows, `changed${where}`],
     [counts.step_changed, `because the step's ${new Intl.ListFormat("en-GB").format(keys)} changed`],
     [counts.input_changed, "because a result that it reads is renewed"],
+    [counts.judged, "to judge"],
+    [counts.repaired, "to repair"],
     [counts.retried, "retried"],
     [counts.unsent, "left by an earlier run"],
   ];

@@ -56,6 +56,8 @@ export interface AwaitedTokens {
   most: number | undefined;
 }
 
+export type RequestSizes = Pick<RequestTable, "get">;
+
 const NONE_AWAITED = { expected: 0, most: 0 };
 
 /** What the requests of a route are expected to use, and what they reserve. */
@@ -64,7 +66,7 @@ export class RouteCosts {
   /** How many requests of this plan have shown what they cost. Last week's rows are no proof of what this week's will. */
   readonly measuredRequests: number;
   readonly #route: Route;
-  readonly #requests: RequestTable;
+  readonly #requests: RequestSizes;
   readonly #measured: Measured;
   readonly #spending: Spending;
   readonly #awaited: AwaitedTokens;
@@ -84,7 +86,7 @@ export class RouteCosts {
   /** `known` is what such requests have used at any time. */
   constructor(
     route: Route,
-    requests: RequestTable,
+    requests: RequestSizes,
     spending: Spending,
     known: Measured,
     measuredRequests: number,

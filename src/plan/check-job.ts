@@ -1,5 +1,6 @@
 import { checkOutputs } from "../connectors/sinks/check-outputs.ts";
 import { answerChecker } from "../definition/answer-checker.ts";
+import { judgesOf, repairRoundsOf } from "../definition/follow-ups.ts";
 import type { Step } from "../definition/job-schema.ts";
 import { capsIn } from "../definition/output-cap.ts";
 import type { JsonObject } from "../json/json.ts";
@@ -24,6 +25,11 @@ export function checkJob(setup: PlanSetup, envelope: JsonObject, readyLanes: Lan
   const settings = steps.map(({ name, step, requests }): JsonObject => {
     const findings = collectFindings({ problems, warnings }, name);
     checkOneCap(step, findings);
+    const yields = setup.layout.steps.find((each) => each.name === name)?.yields;
+    if ((setup.readyMade || yields === "embedding") && judgesOf(step).length + repairRoundsOf(step) > 0) {
+      const what = setup.readyMade ? "Ready-made requests" : "Embeddings";
+      findings.problem("unsupported_step_key", `${what} cannot be judged or repaired. Leave those keys out.`);
+    }
     try {
       if (step.schema) answerChecker(step.schema);
     } catch (error) {

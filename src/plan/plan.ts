@@ -61,8 +61,12 @@ export interface StoredChunk {
 /** The requests of one step that can share a batch. */
 export interface Route {
   step: string;
-  /** Absent for the step as the job has it. `redo` is the step as `retry --set` changed it, and `earlier` as it once was. */
-  origin?: "redo" | "earlier";
+  /** Absent for the step as the job has it. `redo` is the step as `retry --set` changed it, and `earlier` as it once was. The other two are follow-ups. */
+  origin?: "redo" | "earlier" | "repair" | "judge";
+  /** For a repair its round, from 1. For a judge, the place of its check in the step's. */
+  round?: number;
+  /** For a repair, the `definition` of the route whose answers it mends. */
+  repairs?: string;
   options: Step;
   /** The columns of other steps that its requests are made from. */
   reads?: string[];
@@ -93,6 +97,10 @@ export function cellCount({ rowCount, layout }: PlanHeader): number {
 
 export function routeOf(plan: Requests, request: number): Route {
   return plan.routes[plan.requests.get(request, Field.route)] as Route;
+}
+
+export function isFollowUp(route: Route | undefined): boolean {
+  return route?.origin === "repair" || route?.origin === "judge";
 }
 
 export function schemaOf(plan: Omit<Requests, "routes">, request: number): JsonObject | undefined {

@@ -19,6 +19,11 @@ interface Setting {
   simulator?: rowmill.SimulatorOptions;
 }
 
+function kindOf(prompt: string) {
+  if (/rejected/.test(prompt)) return "repair";
+  return /<answer>|first picture/.test(prompt) ? "judge" : prompt.split(" ")[0];
+}
+
 /** A shop whose job is a pipeline. */
 export async function pipeline({ rows = ROWS, steps = STEPS, job, ...setting }: Setting = {}) {
   const made = await shop(rows, { ...setting, job: { steps, ...job } });
@@ -32,6 +37,8 @@ export async function pipeline({ rows = ROWS, steps = STEPS, job, ...setting }: 
     },
     /** The first word of each prompt that was billed since the last call, sorted. */
     verbs: () => made.bought().map((prompt) => prompt.split(" ")[0]),
+    /** What each prompt that was billed since the last call was for, sorted. */
+    kinds: () => made.bought().map(kindOf).sort(),
     /** One row's status in each step. */
     async statuses(label: string) {
       const row = (await made.rows())[label] ?? {};

@@ -206,11 +206,15 @@ export class StepCarry {
     const all = this.#wasLater ? madeRequests(plan, from) : plan.chains.of(from);
     const wish = isWish(plan.chains, plan.chains.latest(from)) ? [plan.chains.latest(from)] : [];
     const stillCurrent = all.filter((request) => this.#isCurrent(routeOf(plan, request), row));
-    const current = this.#wasLater ? [...worthKeeping({ states }, stillCurrent), ...wish] : stillCurrent;
+    const current = this.#wasLater ? [...worthKeeping({ states, plan }, stillCurrent), ...wish] : stillCurrent;
+    const isUnsentRepair = (request: number): boolean =>
+      states.stateAt(request) === State.pending && routeOf(plan, request).origin === "repair";
+    const lastSent = current.findLastIndex((request) => !isUnsentRepair(request));
     return current.flatMap((request, nth) => {
       const state = states.stateAt(request);
-      if (state !== State.done && (nth < current.length - 1 || (request === from && state === State.pending)))
-        return [];
+      // One that has not been sent is made again if it is still wanted, from the checks as they are now.
+      if (isUnsentRepair(request)) return [];
+      if (state !== State.done && (nth < lastSent || (request === from && state === State.pending))) return [];
       const fingerprint = plan.requests.fingerprints([request]);
       const made = this.#wasLater ? plan.chains.madeOf(request) : undefined;
       return { fingerprint, route: routeOf(plan, request), schema: schemaOf(plan, request), state, request, made };
@@ -247,10 +251,9 @@ export class StepCarry {
     const { earlier, builder } = this.#order;
     const { route, state, fingerprint } = held;
     const isSettled = state === State.done || state === State.failed;
-    if (origin ?? route.origin === "redo") {
-      return isSettled
-        ? builder.settled(held, origin ?? "redo")
-        : builder.adopt(earlier.cells.plan, held.request as number, "redo");
+    if (origin ?? (route.origin === "redo" || route.origin === "repair")) {
+      const as = origin ?? route.origin;
+      return isSettled ? builder.settled(held, as) : builder.adopt(earlier.cells.plan, held.request as number, as);
     }
     const isOwnBody = isSameBody(fingerprint, 0, own, 0);
     if (this.#isLater && route.origin) return builder.settled(held, "earlier");

@@ -43,9 +43,7 @@ export class CellChecker {
       const steps = [...new Set(checks.flatMap(({ reads }) => reads.flat()))];
       return checks.length > 0 ? [{ checks, step, steps, checked: new Uint32Array(plan.rowCount) }] : [];
     };
-    this.#readings = [
-      ...reading(outputAnswerChecks(plan.layout, inputRowsOf(blobs, plan))),
-    ];
+    this.#readings = [...reading(outputAnswerChecks(plan.layout, inputRowsOf(blobs, plan)))];
     const reads = this.#readings.flatMap(({ checks }) => checks).flatMap((check) => check.reads);
     this.#rowLabels = reads.some((steps) => new Set(steps).size > 1) ? new Uint32Array(plan.rowCount) : undefined;
   }
@@ -73,12 +71,19 @@ export class CellChecker {
     }
   }
 
-  async #check(cells: CellView, { checks, step, steps }: Reading, rows: Uint32Array, failed: FailedChecks): Promise<void> {
+  async #check(
+    cells: CellView,
+    { checks, step, steps }: Reading,
+    rows: Uint32Array,
+    failed: FailedChecks,
+  ): Promise<void> {
     const { plan, states, leaders } = cells;
     const isOwn = step !== undefined;
     for await (const piece of readResults(this.#blobs, cells, rows, isOwn ? steps : undefined)) {
       for (const check of checks) {
-        for (const failure of await check.failures(piece, (index) => cells.candidateAt(index * plan.layout.steps.length + (step ?? 0)))) {
+        for (const failure of await check.failures(piece, (index) =>
+          cells.candidateAt(index * plan.layout.steps.length + (step ?? 0)),
+        )) {
           const position = failure.index * plan.layout.steps.length + failure.step;
           const request = cells.candidateAt(position);
           if (request >= 0 && (isOwn || !states.wasJudged(request)))
@@ -148,6 +153,7 @@ function candidatesOf(cells: CellView, step: number | undefined): CellView {
       const request = candidateAt(position);
       return request < 0 ? cells.resolve(position) : { status: "done", request, latest: State.done };
     },
+    askedAt: (position) => cells.askedAt(position),
     faultAt: (position) => cells.faultAt(position),
     under: (failed) => cells.under(failed),
   };

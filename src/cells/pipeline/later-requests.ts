@@ -7,6 +7,7 @@ import { DIGEST_WORDS, WordList } from "../../memory/digests.ts";
 import type { Plan, Route } from "../../plan/plan.ts";
 import { loadNamedFiles } from "../../plan/plan-store.ts";
 import type { ResultFile } from "../../plan/render/image-marks.ts";
+import type { Sequel } from "../../plan/render/step-requests.ts";
 import { MADE_WORDS } from "../../plan/requests/request-chains.ts";
 import { toggleRepeat } from "../../plan/requests/request-table.ts";
 import type { RowsToRender } from "../../plan/segments/render-again.ts";
@@ -31,8 +32,7 @@ export interface Asked {
   row: RowInputs;
   /** See `Made`. */
   made: readonly number[];
-  /** For a further round of a choice. */
-  chosen?: string;
+  sequel?: Sequel;
 }
 
 const namedFiles = new WeakMap<Plan, Map<string, MediaFile>>();
@@ -92,7 +92,7 @@ export class LaterRequests {
         yield {
           rows: piece.map(({ row }) => (route.reads ?? []).map(row.result).concat(row.cells)),
           numbers: piece.map(({ row }) => row.number),
-          chosen: piece.map(({ chosen }) => chosen),
+          sequels: piece.map(({ sequel }) => sequel),
         };
       }
     }

@@ -27,12 +27,13 @@ export function isWish(chains: RequestChains, request: number): boolean {
   return WISHED.every((word, at) => chains.madeWord(request, at) === word);
 }
 
-/** Of some of a cell's requests, each answer once, and the last whatever has become of it. */
-export function worthKeeping({ states }: Pick<CellView, "states">, requests: number[]): number[] {
+/** Of some of a cell's requests, each answer once, and the last whatever has become of it, with the one that it repairs. */
+export function worthKeeping({ states, plan }: Pick<CellView, "states" | "plan">, requests: number[]): number[] {
   const owners = requests.map((request) => states.ownerOf(request));
   return requests.filter(
     (request, nth) =>
       nth === requests.length - 1 ||
+      (nth === requests.length - 2 && routeOf(plan, requests[nth + 1] as number).origin === "repair") ||
       (states.stateAt(request) === State.done && owners.lastIndexOf(owners[nth] as number) === nth),
   );
 }
@@ -41,4 +42,11 @@ export function worthKeeping({ states }: Pick<CellView, "states">, requests: num
 export function isRedoWaiting({ plan, states }: CellView, position: number): boolean {
   const latest = plan.chains.latest(position);
   return states.stateAt(latest) === State.pending && routeOf(plan, latest).origin === "redo";
+}
+
+/** The request that began an attempt, of which this one is itself the first or a repair. */
+export function firstOfAttempt(plan: Plan, request: number): number {
+  let first = request;
+  while (routeOf(plan, first)?.origin === "repair") first = plan.chains.before(first);
+  return first;
 }

@@ -30,7 +30,12 @@ export class Renewal {
     this.#index = index;
     this.#route = routes[index] as Route;
     const ofWhen = reads?.when ?? [];
-    this.#columns = [...new Set([...ofWhen, ...routes.flatMap((route) => (route.step === name && route.reads) || [])])];
+    this.#columns = [
+      ...new Set([
+        ...ofWhen,
+        ...routes.flatMap((route) => (route.step === name && route.origin !== "judge" && route.reads) || []),
+      ]),
+    ];
     if (ofWhen.length === 0) return;
     const templates = createTemplates(withResultsFirst(ofWhen, layout.columns), () => {});
     const condition = templates.condition(layout.job.steps[name]?.when ?? "");

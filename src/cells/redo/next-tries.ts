@@ -1,6 +1,7 @@
 import type { Ledger } from "../../ledger/ledger.ts";
 import { DIGEST_WORDS } from "../../memory/digests.ts";
 import { cellCount, type Plan, routeOf } from "../../plan/plan.ts";
+import { MADE_WORDS } from "../../plan/requests/request-chains.ts";
 import { RequestStates, State } from "../../plan/requests/request-states.ts";
 import { toNextTry } from "../../plan/requests/request-table.ts";
 import { type Segment, SegmentBuilder } from "../../plan/segments/segment.ts";
@@ -43,22 +44,24 @@ export async function laterTries(ledger: Ledger, cells: Cells, isNew: (position:
   const { plan } = cells;
   const [failed, found] = [new SegmentBuilder(plan), new SegmentBuilder(plan)];
   for (let position = 0; position < cellCount(plan); position++) {
-    const { status, request } = cells.resolve(position);
-    if (
-      status === "failed" &&
-      plan.requests.isRequest(request) &&
-      !cells.failedCheck(position, request) &&
-      isNew(position) &&
-      !routeOf(plan, request).origin
-    )
-      failed.add(position, plan.requests.records(request, 1), plan.chains.madeOf(request));
+    const request = cells.resolve(position).status === "failed" ? cells.askedAt(position) : -1;
+    if (request < 0 || cells.states.stateAt(request) !== State.failed) continue;
+    // Verdicts are not carried from plan to plan, so each is new.
+    const { origin } = routeOf(plan, request);
+    const place = origin === "judge" ? plan.chains.placeOf(request) : position;
+    if (origin ? origin === "judge" && !cells.leaders?.[position] : isNew(position))
+      failed.add(place, plan.requests.records(request, 1), plan.chains.madeOf(request));
   }
   const { segment } = failed;
   if (segment.positions.length === 0) return segment;
   const states = await moveToTries(ledger, plan, segment, (state) => state !== State.failed);
   segment.positions.forEach((position, request) => {
     if (states.stateAt(request) !== State.pending)
-      found.add(position, segment.requests.records(request, 1), plan.chains.madeOf(plan.chains.latest(position)));
+      found.add(
+        position,
+        segment.requests.records(request, 1),
+        segment.madeFrom?.subarray(request * MADE_WORDS, (request + 1) * MADE_WORDS),
+      );
   });
   return found.segment;
 }

@@ -5,6 +5,7 @@ import type { Json } from "../../json/json.ts";
 import { stringifyJson } from "../../json/stringify-json.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import { DIGEST_WORDS, DigestIndex } from "../../memory/digests.ts";
+import { followUpRoutes } from "../../plan/pipeline/follow-up-routes.ts";
 import { StepGraph } from "../../plan/pipeline/step-graph.ts";
 import { cellCount, type Plan, type Route, routeOf } from "../../plan/plan.ts";
 import { loadLeaders, newPlanId, planPrefix, saveSegment } from "../../plan/plan-store.ts";
@@ -17,7 +18,8 @@ import { type Leaders, leaderOf } from "../../plan/snapshot/row-identities.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import type { Resolved } from "../cells.ts";
 import { caughtUp, gainedSegment } from "../pipeline/catch-up.ts";
-import { isRedoWaiting, WISHED, wishFor } from "../pipeline/made-requests.ts";
+import { Gate } from "../pipeline/gates.ts";
+import { firstOfAttempt, isRedoWaiting, WISHED, wishFor } from "../pipeline/made-requests.ts";
 import type { Selection } from "../selection.ts";
 import { moveToTries } from "./next-tries.ts";
 import { redoLater } from "./redo-later.ts";
@@ -37,7 +39,16 @@ export interface Redo extends Omit<Target, "plan"> {
 }
 
 /** These decide the output's columns, or which rows have a request at all. */
-const FIXED_KEYS = ["kind", "schema", "choose_from", "when", "group_by", "share_identical"] as const;
+const FIXED_KEYS = [
+  "kind",
+  "schema",
+  "choose_from",
+  "when",
+  "group_by",
+  "share_identical",
+  "checks",
+  "repair",
+] as const;
 
 /** Stores a segment that gives each picked cell a new request, and returns its prefix. Nothing if no cell needs one. */
 export async function planRedo(redo: Redo): Promise<string | undefined> {
@@ -51,15 +62,19 @@ export async function planRedo(redo: Redo): Promise<string | undefined> {
   const mustBeNew = new Uint8Array(cellCount(plan));
   const number = repeatNumberer(plan);
 
-  for (const [nth, [route, positions]] of [...pickedCells({ ...redo, selection }, leaders)].entries()) {
+  for (const [nth, [route, positions]] of [...pickedCells({ ...redo, selection }, leaders, builder)].entries()) {
     const settings = redo.settingsOf(route.step);
     const step = settings.length > 0 ? changedStep(route, settings) : route.options;
-    const isOwnStep = sortedJson(step) === sortedJson(plan.layout.job.steps[route.step] as Step);
+    const isOwnStep = sortedJson(unchecked(step)) === sortedJson(unchecked(plan.layout.job.steps[route.step] as Step));
     const stepIndex = (positions[0] as number) % plan.layout.steps.length;
     const hasRounds = plan.layout.steps[stepIndex]?.rounds !== undefined;
     // A choice that failed in a later round starts again from a first round of its own.
-    for (const position of isOwnStep || settings.length === 0 ? positions : [])
-      mustBeNew[position] = Number(hasRounds || cells.states.stateAt(cells.resolve(position).request) === State.done);
+    for (const position of isOwnStep || settings.length === 0 ? positions : []) {
+      const { request } = cells.resolve(position);
+      mustBeNew[position] = Number(
+        hasRounds || [request, firstOfAttempt(plan, request)].some((each) => cells.states.stateAt(each) === State.done),
+      );
+    }
     const change = { prefix: `${prefix}${nth}-`, route, step };
     if (StepGraph.of(plan.layout).isLater(stepIndex)) {
       const making = { name: redo.name, blobs: ledger.blobs, cells, builder, prefix: change.prefix };
@@ -78,6 +93,8 @@ export async function planRedo(redo: Redo): Promise<string | undefined> {
   await moveToTries(ledger, plan, segment, (state, request) =>
     mustBeNew[segment.positions[request] as number] ? state === State.pending : state !== State.failed,
   );
+  const redos = segment.routes.filter(({ origin }) => origin === "redo");
+  segment.routes.push(...(await followUpRoutes({ ...redo, plan }, redos)));
   const isCopy = selection !== redo.selection;
   if (isCopy) addSegment(plan, segment);
   await saveSegment(ledger.blobs, prefix, isCopy ? gainedSegment(plan, redo.selection.plan) : segment);
@@ -120,8 +137,13 @@ export async function renewRedos(target: Target, leaders: Leaders, outdated: Map
   return segment;
 }
 
-/** Ascending positions, by the route whose step they are asked under now. A group is one cell, so it is picked whole. */
-function pickedCells({ selection, picks, settingsOf }: Redo, leaders: Leaders): Map<Route, number[]> {
+/** Ascending positions, by the route whose step they are asked under now. A group is one cell, so it is picked whole.
+ * An answer that lacks only its verdict is not asked for again: `builder` is given the judge's request. */
+function pickedCells(
+  { selection, picks, settingsOf }: Redo,
+  leaders: Leaders,
+  builder: SegmentBuilder,
+): Map<Route, number[]> {
   const { cells, plan } = selection;
   const isPicked = new Uint8Array(cellCount(plan));
   selection.eachChosen((position) => {
@@ -133,10 +155,22 @@ function pickedCells({ selection, picks, settingsOf }: Redo, leaders: Leaders): 
     const { request, latest } = cells.resolve(position);
     if (latest === State.skipped) continue;
     // Settings whose redo failed did not make the value that the cell holds, and are not built on.
-    const last = latest === State.failed ? request : plan.chains.latest(position);
+    const asked = cells.askedAt(position);
+    if (
+      cells.faultAt(position)?.code === "judge_failed" &&
+      settingsOf(routeOf(plan, position).step).length === 0 &&
+      cells.resolve(position).status !== "done"
+    ) {
+      if (!leaders?.[position])
+        builder.add(plan.chains.placeOf(asked), plan.requests.records(asked, 1), plan.chains.madeOf(asked));
+      continue;
+    }
+    const last = firstOfAttempt(plan, latest === State.failed ? request : plan.chains.latest(position));
     const isInForce =
       plan.requests.isRequest(last) &&
-      (cells.askedAt(position) >= 0 || latest === State.failed || isRedoWaiting(cells, position));
+      ((cells.gates?.at(position) ?? Gate.current) === Gate.current ||
+        latest === State.failed ||
+        isRedoWaiting(cells, position));
     const route = routeOf(plan, isInForce && routeOf(plan, last).origin === "redo" ? last : position);
     if (
       latest === State.open ||
@@ -150,9 +184,10 @@ function pickedCells({ selection, picks, settingsOf }: Redo, leaders: Leaders): 
 }
 
 /** What the job's own step asks of a cell, at the last try that the cell has had. */
-function ownRequest({ requests, chains }: Plan, position: number): Uint32Array {
+function ownRequest(plan: Plan, position: number): Uint32Array {
+  const { requests, chains } = plan;
   const record = requests.records(position, 1);
-  const latest = requests.fingerprints([chains.latest(position)]);
+  const latest = requests.fingerprints([firstOfAttempt(plan, chains.latest(position))]);
   if (isSameBody(record, 0, latest, 0)) record.set(latest);
   return record;
 }
@@ -204,6 +239,11 @@ function changedStep(route: Route, settings: string[]): Step {
     "invalid_setting",
     `"${fixed}" cannot differ between rows. Change it in the job, and run that.`,
   );
+}
+
+/** A redo that was carried from an earlier plan has the checks of that one. */
+function unchecked(step: Step): Step {
+  return { ...step, checks: undefined, repair: undefined };
 }
 
 function sortedJson(value: unknown): string {

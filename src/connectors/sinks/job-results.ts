@@ -23,8 +23,10 @@ export interface StepLayout {
   fields?: string[];
   yields: "text" | "image" | "embedding" | "files";
   runIds: boolean;
-  /** The columns of other steps that its request reads, and that its `when` reads. Absent if there are none. */
-  reads?: { asked: string[]; when: string[] };
+  /** The columns of other steps that its request reads, and that its `when` and its checks read. Absent if there are none. */
+  reads?: { asked: string[]; when: string[]; checks?: string[] };
+  /** Whether its answers may be judged or repaired. */
+  followsUp?: true;
   /** The most requests that one cell can need. Absent for 1. */
   rounds?: number;
 }

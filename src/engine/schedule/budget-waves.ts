@@ -1,8 +1,9 @@
+import { expectedShare } from "../../cost/follow-up-sizes.ts";
 import type { RouteCosts } from "../../cost/route-costs.ts";
 import { scatteredOrder } from "../../cost/scatter.ts";
 import { stepsWaiting } from "../../cost/spending.ts";
 import { jobTotals } from "../../ledger/batches/totals.ts";
-import { cellCount, type Route, routeOf } from "../../plan/plan.ts";
+import { cellCount, isFollowUp, type Route, routeOf } from "../../plan/plan.ts";
 import { State } from "../../plan/requests/request-states.ts";
 import type { Engine } from "../engine.ts";
 import type { Pass } from "./pass.ts";
@@ -35,6 +36,7 @@ export async function requestsOfWholeRows(engine: Engine, pass: Pass): Promise<U
   if (costs.size === 0) return undefined;
   const awaitedCosts = new Map<Route, RouteCosts>();
   for (const route of awaiting) awaitedCosts.set(route, await pass.awaitedCostsOf(route));
+  const shares = plan.routes.map((route) => (awaitedCosts.has(route) ? expectedShare(selection, route) : 0));
 
   /** By row, the micro-USD that is kept for its awaited requests. */
   const kept = new Float64Array(awaiting.length > 0 ? plan.rowCount : 0);
@@ -48,11 +50,16 @@ export async function requestsOfWholeRows(engine: Engine, pass: Pass): Promise<U
       (kept[row] as number) += awaited * (awaitedCosts.get(routeOf(plan, placeholder))?.keptMicroUsd(placeholder) ?? 0);
       (progress[row] as number) |= AWAITED;
     }
+    for (const index of selection.followUpsAt(position)) {
+      (kept[row] as number) +=
+        (shares[index] as number) * (awaitedCosts.get(plan.routes[index] as Route)?.keptMicroUsd(position) ?? 0);
+      (progress[row] as number) |= AWAITED;
+    }
     const owner = selection.requestAt(position);
     if (owner < 0) return;
     const isPending = states.state[owner] === State.pending;
     if (isPending) owners[position] = owner;
-    (progress[row] as number) |= isPending ? UNSENT : BEGUN;
+    (progress[row] as number) |= !isPending ? BEGUN : isFollowUp(routeOf(plan, owner)) ? BEGUN | UNSENT : UNSENT;
   });
 
   const { spentMicroUsd, reservedMicroUsd } = await jobTotals(db, job.name);

@@ -5,6 +5,7 @@ import type { JobSetup } from "../../ledger/jobs/job-setup.ts";
 import { updateSetup } from "../../ledger/jobs/jobs.ts";
 import { StepGraph } from "../../plan/pipeline/step-graph.ts";
 import type { Plan, Route } from "../../plan/plan.ts";
+import { isFollowUp } from "../../plan/plan.ts";
 import { newPipelinePrefix, saveSegment } from "../../plan/plan-store.ts";
 import { State } from "../../plan/requests/request-states.ts";
 import { adapterFor } from "../../providers/adapter-for.ts";
@@ -55,7 +56,7 @@ export function routesInOrder({ routes, layout }: Plan): number[] {
   );
 }
 
-/** Whether a later step's pending requests are too few to send, while batches that will bring it more are running. */
+/** Whether the pending requests of a later step or a follow-up are too few to send, while batches that will bring it more are running. */
 export function waitsForMore(
   { selection, job, underWay }: Pass,
   index: number,
@@ -65,7 +66,8 @@ export function waitsForMore(
   const { routes, layout } = selection.plan;
   if (job.setup.runSettings.live || selection.states.hasSuspects || selection.awaitedCount(index) === 0) return false;
   const route = routes[index] as Route;
-  const ancestors = StepGraph.of(layout).ancestors(layout.steps.findIndex(({ name }) => name === route.step));
+  const own = layout.steps.findIndex(({ name }) => name === route.step);
+  const ancestors = [...StepGraph.of(layout).ancestors(own), ...(isFollowUp(route) ? [own] : [])];
   const ahead = underWay.filter(({ step }) => ancestors.some((each) => layout.steps[each]?.name === step));
   if (ahead.length === 0) return false;
   const usual = ahead.reduce((sum, { requests }) => sum + requests, 0) / ahead.length;

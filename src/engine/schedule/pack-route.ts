@@ -55,7 +55,7 @@ export async function packRoute(
     costs,
     inBatches,
     pending,
-    awaited: selection.awaitedCount(index),
+    awaited: route.origin === "repair" ? 0 : selection.awaitedCount(index),
   });
   if (waitsForMore(pass, index, pending.length, pilot)) return { kind: "wait" };
   const isCut = allowed !== undefined && pending.some((owner) => !allowed[owner]);

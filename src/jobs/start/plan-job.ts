@@ -9,6 +9,7 @@ import type { Job } from "../../definition/job-schema.ts";
 import type { JobRecord } from "../../ledger/jobs/job-record.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import { makePlan, type Planned } from "../../plan/make-plan.ts";
+import { followUpRoutes } from "../../plan/pipeline/follow-up-routes.ts";
 import { StepGraph } from "../../plan/pipeline/step-graph.ts";
 import { addSegment } from "../../plan/segments/segment.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
@@ -66,6 +67,14 @@ export async function planJob(
   if (ledger && outdatedRedos?.size) {
     const target = { name: located.name, ledger, plan, hosts: hostsOf(located.environment), nowMs };
     addSegment(plan, await renewRedos(target, planned.leaders, outdatedRedos));
+  }
+  if (planned.problems.every(({ index }) => index !== undefined)) {
+    const target = { name: located.name, plan, hosts: hostsOf(located.environment), nowMs };
+    await followUpRoutes(target, plan.routes).then(
+      (routes) => plan.routes.push(...routes),
+      (error: unknown) =>
+        error instanceof RowmillError ? planned.problems.unshift(...error.problems) : Promise.reject(error),
+    );
   }
   const unsaved = { leaders: planned.leaders, hasRows: store || StepGraph.of(plan.layout).isPipeline };
   const cellsOfPlan = async (): Promise<Cells> => {

@@ -3,6 +3,7 @@ import { resultColumns } from "../../connectors/sinks/columns/result-columns.ts"
 import { isTemplatePart, listedColumns } from "../../connectors/sinks/columns/row-key.ts";
 import type { ResultLayout, StepLayout } from "../../connectors/sinks/job-results.ts";
 import { ColumnNames } from "../../definition/column-names.ts";
+import { judgesOf, repairRoundsOf } from "../../definition/follow-ups.ts";
 import type { Step } from "../../definition/job-schema.ts";
 import { createTemplates } from "../../definition/templates.ts";
 import type { Json } from "../../json/json.ts";
@@ -50,7 +51,13 @@ export function withReads(layout: ResultLayout): StepLayout[] {
     const [asked = [], when = []] = [askedTemplates(options), options.when].map((json) =>
       templates.columnsIn(json).filter((column) => readable.has(column)),
     );
-    return asked.length + when.length > 0 ? { ...step, reads: { asked, when } } : step;
+    const ofOthers = (column: string): boolean => readable.has(column) && !resultColumns(step).includes(column);
+    const checks = templates.columnsIn(options.checks as Json).filter(ofOthers);
+    return {
+      ...step,
+      ...(asked.length + when.length + checks.length > 0 && { reads: { asked, when, checks } }),
+      ...(judgesOf(options).length + repairRoundsOf(options) > 0 && { followsUp: true as const }),
+    };
   });
 }
 
@@ -79,7 +86,7 @@ export class StepGraph {
     this.#layout = layout;
     this.#stepByColumn = new Map(steps.flatMap((step, nth) => resultColumns(step).map((column) => [column, nth])));
     this.inputs = steps.map((_, step) => this.stepsOf(this.resultsRead(step)));
-    this.isPipeline = steps.some(({ reads, rounds }) => reads ?? rounds);
+    this.isPipeline = steps.some((_, step) => this.growsAsItRuns(step));
     const placed = new Set<number>();
     const place = (step: number, path: number[]): void => {
       if (path.includes(step)) this.cycles.push(path.slice(path.indexOf(step)));
@@ -95,14 +102,15 @@ export class StepGraph {
     return this.#layout.steps[step]?.reads !== undefined;
   }
 
-  /** Whether the step has requests that are made while the job runs: a later step, or one that asks in rounds. */
+  /** Whether the step has requests that are made while the job runs: a later step, or one with rounds or follow-ups. */
   growsAsItRuns(step: number): boolean {
-    return this.isLater(step) || this.#layout.steps[step]?.rounds !== undefined;
+    const { reads, rounds, followsUp } = this.#layout.steps[step] ?? {};
+    return Boolean(reads ?? rounds ?? followsUp);
   }
 
   resultsRead(step: number): string[] {
-    const { asked = [], when = [] } = this.#layout.steps[step]?.reads ?? {};
-    return [...new Set([...asked, ...when])];
+    const { asked = [], when = [], checks = [] } = this.#layout.steps[step]?.reads ?? {};
+    return [...new Set([...asked, ...when, ...checks])];
   }
 
   /** -1 for a column that no step has. */

@@ -13,6 +13,7 @@ import { adviceOf } from "../../problems/remedies.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import { withResultHint } from "../pipeline/check-graph.ts";
 import { madeUpFile, Placeholders } from "../pipeline/placeholders.ts";
+import { StepGraph } from "../pipeline/step-graph.ts";
 import { type StepRequests, stepRequests } from "./step-requests.ts";
 
 /** All that planning a chunk depends on, besides its rows. */
@@ -95,14 +96,14 @@ export function compileJob(setup: PlanSetup, columns: string[], findFile?: FindF
   for (const [index, [name, step]] of Object.entries(job.steps).entries()) {
     const report = (problem: TemplateProblem): void =>
       void compiled.problems.push({ ...withResultHint(layout, problem), step: name });
-    const { reads, rounds } = layout.steps[index] ?? {};
+    const { reads } = layout.steps[index] ?? {};
     const placeholders = reads && new Placeholders(layout, index, columns, report);
     const own = createTemplates(columns, report);
     const templates = placeholders?.templates ?? own;
     const readFile = (source: string, kind: LocalKind): MediaFile => {
       const found = placeholders ? madeUpFile(source) : findFile?.(source, kind);
       const file = found ?? readImage(source, kind);
-      if (!found && (reads || rounds)) compiled.namedFiles.set(source, file);
+      if (!found && StepGraph.of(layout).growsAsItRuns(index)) compiled.namedFiles.set(source, file);
       return file;
     };
     const waitsForResults = Boolean(reads?.when.length);

@@ -19,6 +19,7 @@ import { ChunkRequests, type ChunkRoute, type RowUrl } from "./chunk-requests.ts
 import type { FindFile } from "./compile-job.ts";
 import { type CompiledJob, type CompiledStep, collectFindings, compileJob, type PlanSetup } from "./compile-job.ts";
 import { RowFindings } from "./row-findings.ts";
+import type { Sequel } from "./step-requests.ts";
 
 export interface ChunkToPlan {
   firstIndex: number;
@@ -32,8 +33,8 @@ export interface ChunkToPlan {
   columns: string[];
   /** See `Detected`. */
   totalRow?: number;
-  /** For a further round of a choice: by row, the answer to the round before. */
-  chosen?: (string | undefined)[];
+  /** By row, for requests that follow an answer of their own step. */
+  sequels?: (Sequel | undefined)[];
 }
 
 /** A record whose row or step has a problem is marked invalid later, when all of them are known. */
@@ -96,7 +97,7 @@ export class ChunkPlanner {
     }
   }
 
-  plan({ firstIndex, rowCount, packed, originals, buffer, totalRow, chosen }: ChunkToPlan): PlannedChunk {
+  plan({ firstIndex, rowCount, packed, originals, buffer, totalRow, sequels }: ChunkToPlan): PlannedChunk {
     const { steps, keyColumns, images, imageStamps, namedFiles } = this.#job;
     const { order } = StepGraph.of(this.#setup.layout);
     const requests = new ChunkRequests(this.#setup, rowCount * steps.length, buffer, firstIndex === 0);
@@ -132,7 +133,11 @@ export class ChunkPlanner {
           if (step.when ? !step.when(asRead) : placeholders?.skipsWith.some(isSkipped)) requests.skip(position);
           else if (this.#setup.readyMade) this.#addRecord(position, step, record, requests, findings, identities);
           else if (step.requests) {
-            const request = step.requests.request(placeholders?.withResults(asRead) ?? asRead, findings, chosen?.[row]);
+            const request = step.requests.request(
+              placeholders?.withResults(asRead) ?? asRead,
+              findings,
+              sequels?.[row],
+            );
             requests.add(position, stepIndex, step.requests.provider, step.requests.settings, request, findings);
             if (placeholders) requests.asPlaceholder(position, placeholders.identityOf(asRead));
           }

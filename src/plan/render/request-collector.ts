@@ -144,7 +144,8 @@ export async function makeRoute(job: string, route: Omit<Route, "definition" | "
     input,
     params: paramsIn(lane, options),
   };
-  const definition = [job, laneKey(lane), asked] as Json;
+  // A repair asks what its step does, but has pilots and measurements of its own.
+  const definition = [job, laneKey(lane), asked, ...(route.origin === "repair" ? [route.round] : [])] as Json;
   return {
     ...route,
     definition: hash("sha256", stringifyJson(definition, "sorted")).slice(0, 32),

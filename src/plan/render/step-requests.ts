@@ -14,6 +14,8 @@ import { RowmillError } from "../../problems/rowmill-error.ts";
 import type { Image, ReadyRequest } from "../../providers/adapter.ts";
 import { ADAPTERS } from "../../providers/adapters.ts";
 import { choiceRequests } from "./choice-requests.ts";
+import type { Complaint } from "./complaints.ts";
+import { withComplaint } from "./complaints.ts";
 import { exampleTurns } from "./example-turns.ts";
 import { imageMark } from "./image-marks.ts";
 
@@ -23,9 +25,12 @@ export interface StepRequests {
   model: string;
   endpoint: string;
   settings: JsonObject;
-  /** Throws a `TemplateError`, or a `RowmillError` for an image or a PDF. `chosen` is the text of an unfinished answer, and asks for the next round. */
-  request(cells: Cell[], findings: Findings, chosen?: string): ReadyRequest;
+  /** Throws a `TemplateError`, or a `RowmillError` for an image or a PDF.  */
+  request(cells: Cell[], findings: Findings, sequel?: Sequel): ReadyRequest;
 }
+
+/** What a request follows: an unfinished answer to a choice, by its text, or a failed answer. */
+export type Sequel = { chosen: string } | Complaint;
 
 const NO_IMAGES: Image[] = [];
 /** By a data URL's type, or by the end of a URL's path. Hosts that make a picture of a document are asked in the query. */
@@ -81,8 +86,8 @@ export function stepRequests(
     model,
     endpoint,
     settings,
-    request(cells: Cell[], rowFindings: Findings, chosen?: string): ReadyRequest {
-      const values = {
+    request(cells: Cell[], rowFindings: Findings, sequel?: Sequel): ReadyRequest {
+      const own = {
         system: system?.(cells),
         examples: examples?.(cells, rowFindings),
         prompt: prompt?.(cells),
@@ -92,7 +97,8 @@ export function stepRequests(
         input: input?.(cells) as JsonObject | undefined,
         params: params?.(cells) as JsonObject | undefined,
       };
-      const round = choose?.(values, rowFindings, chosen);
+      const values = sequel && "complaint" in sequel ? withComplaint(own, sequel) : own;
+      const round = choose?.(values, rowFindings, sequel && "chosen" in sequel ? sequel.chosen : undefined);
       const body = round?.body ?? compiled.body(values, rowFindings);
       return { model, endpoint, body, schema: round?.schema ?? step.schema, files: values.files };
     },

@@ -10,11 +10,13 @@ export const MADE_WORDS = 4;
 /**
  * Which requests each cell has had, the latest first. A chain ends at the cell's own position in the
  * plan's table, and most are no longer than that. Later requests follow the cells' own in the table.
+ * A cell's judges have a chain of their own, which a segment names by the cell's position plus the number of cells.
  */
 export class RequestChains {
   readonly #cells: number;
   /** By position, or 0 for the cell's own. */
   #latest: Uint32Array | undefined;
+  #latestVerdicts: Uint32Array | undefined;
   readonly #before = new WordList();
   readonly #positions = new WordList();
   readonly #madeFrom = new WordList();
@@ -38,8 +40,15 @@ export class RequestChains {
     if (positions.length === 0) return;
     this.#latest ??= new Uint32Array(this.#cells);
     for (const position of positions) {
-      this.#before.push(this.latest(position));
-      this.#latest[position] = this.#cells + this.#before.length - 1;
+      const request = this.#cells + this.#before.length;
+      if (position < this.#cells) {
+        this.#before.push(this.latest(position));
+        this.#latest[position] = request;
+      } else {
+        this.#before.push(this.latestVerdict(position - this.#cells));
+        this.#latestVerdicts ??= new Uint32Array(this.#cells);
+        this.#latestVerdicts[position - this.#cells] = request;
+      }
     }
     this.#positions.append(positions);
     if (madeFrom) this.#madeFrom.append(madeFrom);
@@ -67,7 +76,25 @@ export class RequestChains {
 
   /** -1 at the end of a chain. */
   before(request: number): number {
-    return request < this.#cells ? -1 : this.#before.at(request - this.#cells);
+    return request < this.#cells ? -1 : this.#before.at(request - this.#cells) | 0;
+  }
+
+  /** -1 if no judge has been asked. A group's are its leader's. */
+  latestVerdict(position: number): number {
+    return this.#latestVerdicts?.[position] || -1;
+  }
+
+  /** The requests to a cell's judges in this plan, the oldest first. */
+  verdictsOf(position: number): number[] {
+    const requests: number[] = [];
+    for (let request = this.latestVerdict(position); request >= 0; request = this.before(request))
+      requests.push(request);
+    return requests.reverse();
+  }
+
+  /** What a segment gives to add a request to the chain that this one is in. */
+  placeOf(request: number): number {
+    return request < this.#cells ? request : this.#positions.at(request - this.#cells);
   }
 
   /** A cell's requests, the oldest first. */

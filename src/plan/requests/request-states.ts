@@ -3,6 +3,7 @@ import { StoredAnswer } from "../../answers/answer-file.ts";
 import type { AnswerValue } from "../../answers/answer-value.ts";
 import { damagedSlots, readIntactAnswers } from "../../answers/find-damage.ts";
 import { IRREGULAR, isLabel, isUnfinished, judge, tidyText } from "../../answers/judge.ts";
+import { objectionIn } from "../../answers/verdict.ts";
 import { BlobRanges } from "../../blobs/blob-ranges.ts";
 import type { Blobs } from "../../blobs/blobs.ts";
 import type { AnswerFault } from "../../definition/answer-checker.ts";
@@ -33,6 +34,7 @@ const DEFAULT_MAX_ATTEMPTS = 3;
 const RECORDS_PER_TURN = 50_000;
 const ANSWERS_PER_TURN = 2000;
 /** What the judge makes of an answer, besides 0 for nothing and a fault's number. */
+const OBJECTS = 252;
 const UNFINISHED = 253;
 const TIDIED = 254;
 const LABEL = 255;
@@ -80,7 +82,7 @@ export class RequestStates {
   /** How far before each position its owner is, which is mostly 0. */
   readonly #toOwner = new NumberColumn();
   #attempts: Uint8Array;
-  /** `UNFINISHED`, `TIDIED`, `LABEL`, or for an answer that is not usable an index into `#faults` plus 1. Each code is there once. */
+  /** `OBJECTS`, `UNFINISHED`, `TIDIED`, `LABEL`, or for an answer that is not usable an index into `#faults` plus 1. Each code is there once. */
   #judgement: Uint8Array;
   readonly #faults: AnswerFault[] = [];
   readonly #index: DigestIndex;
@@ -183,13 +185,19 @@ export class RequestStates {
 
   /** What a cell shows of the stored answer to a request that is done. */
   textOf(position: number, value: AnswerValue): string {
-    if (this.#judgement[this.ownerOf(position)] !== TIDIED && !this.isUnfinished(position)) return value.text ?? "";
+    const judgement = this.#judgement[this.ownerOf(position)] as number;
+    if (judgement < OBJECTS || judgement === LABEL) return value.text ?? "";
     return tidyText(value, schemaOf(this.#plan, position));
   }
 
   /** Whether a request is done, with an answer that only leads to the next round of a choice. */
   isUnfinished(position: number): boolean {
     return this.#judgement[this.ownerOf(position)] === UNFINISHED;
+  }
+
+  /** Whether a judge's request is done, and its verdict is no. */
+  objects(position: number): boolean {
+    return this.#judgement[this.ownerOf(position)] === OBJECTS;
   }
 
   /** Whether format 1 judged a request's answer. That verdict stands. */
@@ -304,6 +312,7 @@ export class RequestStates {
     const fault = judge(value, schema);
     if (fault) return this.#faults.findIndex(({ code }) => code === fault.code) + 1 || this.#faults.push(fault);
     if (isUnfinished(value, schema)) return UNFINISHED;
+    if (!value.isToolCall && objectionIn(tidyText(value, schema), schema) !== undefined) return OBJECTS;
     return tidyText(value, schema) === (value.text ?? "") ? 0 : TIDIED;
   }
 
@@ -405,7 +414,7 @@ export class RequestStates {
 }
 
 function isFault(judgement: number): boolean {
-  return judgement !== 0 && judgement < UNFINISHED;
+  return judgement !== 0 && judgement < OBJECTS;
 }
 
 /** Small enough for a `Set` to hold as it is. Repeats of one request differ only in the last word. */

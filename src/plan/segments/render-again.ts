@@ -18,18 +18,21 @@ import type { Rows } from "../snapshot/row-pack.ts";
 import { packRows } from "../snapshot/row-pack.ts";
 import { rowsAsRead } from "../snapshot/stored-rows.ts";
 
-export interface RenderOrder extends Pick<PlanSetup, "hosts" | "nowMs"> {
+export interface StepOrder extends Pick<PlanSetup, "hosts" | "nowMs"> {
   name: string;
-  blobs: Blobs;
-  /** Where the bodies go. */
-  prefix: string;
   plan: Plan;
   /** The route that the rows' requests are on now, and its step as it is to be. */
   route: Route;
   step: Step;
 }
 
-export type RowsToRender = Rows & Pick<ChunkToPlan, "chosen">;
+export interface RenderOrder extends StepOrder {
+  blobs: Blobs;
+  /** Where the bodies go. */
+  prefix: string;
+}
+
+export type RowsToRender = Rows & Pick<ChunkToPlan, "sequels">;
 
 /** One request for each of some of a plan's rows, under a changed step. Its fingerprints are not yet numbered. */
 export async function renderAgain(order: RenderOrder, indexes: number[]): Promise<Requests> {
@@ -50,8 +53,8 @@ export async function renderAgain(order: RenderOrder, indexes: number[]): Promis
   );
 }
 
-/** The route of a later step under other settings. It is needed before any of its requests can be made. */
-export function changedRoute(order: RenderOrder): Promise<Route> {
+/** The route of a later step under other settings, or that of a follow-up. It is needed before any of its requests can be made. */
+export function changedRoute(order: StepOrder): Promise<Route> {
   const { name, hosts, route, step } = order;
   const settings = checkedSettings(order, [], []);
   const setup = setupOfStep(order);
@@ -66,15 +69,16 @@ export function changedRoute(order: RenderOrder): Promise<Route> {
 }
 
 /** The plan's job cut down to one step, to which the results that it reads are columns like any other. */
-export function setupOfStep({ plan, route, step, hosts, nowMs }: RenderOrder): PlanSetup {
+export function setupOfStep({ plan, route, step, hosts, nowMs }: StepOrder): PlanSetup {
   const { layout, folder, readyMade } = plan;
   // A group's rows follow their leader, whose `when` has been judged.
-  const steps = { [route.step]: { ...step, when: undefined } };
+  const steps = { [route.step]: { ...step, when: undefined, checks: undefined, repair: undefined } };
   const ofStep = {
     ...layout,
     job: { steps, images_dir: layout.job.images_dir, outputs: [] },
     columns: withResultsFirst(route.reads ?? [], layout.columns),
-    steps: layout.steps.flatMap((each) => (each.name === route.step ? { ...each, reads: undefined } : [])),
+    // It has no columns of its own, since a judge reads those.
+    steps: [{ name: route.step, fields: [], yields: "text" as const, runIds: false }],
   };
   return { hosts, nowMs, layout: ofStep, folder, readyMade, keepBodies: true, keepUrls: false };
 }
@@ -101,7 +105,7 @@ export async function renderRows<Result>(
         packed,
         buffer,
         columns,
-        chosen: rows.chosen,
+        sequels: rows.sequels,
       });
       for (const problem of chunk.problems) problems.push(problem);
       await collector.add(chunk, [], [packed, buffer]);
@@ -113,7 +117,7 @@ export async function renderRows<Result>(
   }
 }
 
-function checkedSettings(order: RenderOrder, lanes: Lane[], ofRows: Problem[]): JsonObject {
+function checkedSettings(order: StepOrder, lanes: Lane[], ofRows: Problem[]): JsonObject {
   const { plan, route, step } = order;
   const ofJob = checkJob(
     setupOfStep(order),

@@ -56,7 +56,7 @@ export class SegmentBuilder {
   readonly #reasons = new Map<string, number>();
   #schemaTexts: Map<string, number> | undefined;
   readonly #indexes = new Map<string | JsonObject, number>();
-  readonly #routes = new Map<Route["origin"], Map<Route, number>>();
+  readonly #routes = new Map<Route["origin"], Map<Route | string, number>>();
 
   constructor(plan: Plan) {
     this.#plan = plan;
@@ -72,9 +72,14 @@ export class SegmentBuilder {
 
   /** Each of these three returns the value of its field in a record. */
   route(route: Route, origin: Route["origin"]): number {
-    const known = this.#routes.get(origin) ?? new Map<Route, number>();
+    const known = this.#routes.get(origin) ?? new Map<Route | string, number>();
     this.#routes.set(origin, known);
-    return indexOf(known, route, () => this.#plan.routes.length + this.#added.routes.push({ ...route, origin }) - 1);
+    // Each plan makes its repairs' routes anew, and those that cells carry would otherwise pile up week by week.
+    return indexOf(
+      known,
+      origin === "repair" ? route.definition : route,
+      () => this.#plan.routes.length + this.#added.routes.push({ ...route, origin }) - 1,
+    );
   }
 
   part(key: string): number {

@@ -60,6 +60,9 @@ let lastSchema = { json: "{}", parsed: {} as unknown };
 export function structuredOutput(row: Row, schemaJson: string, outcome: Outcome, mediaFile?: unknown): unknown {
   if (lastSchema.json !== schemaJson) lastSchema = { json: schemaJson, parsed: JSON.parse(schemaJson) };
   const value = schemaAnswerOf(row.prompt, row.promptHash, lastSchema.parsed, mediaFile);
+  // A judge says yes unless a fault has it say no.
+  if (isObject(value) && Object.keys(value).sort().join() === "passes,reason")
+    value.passes = outcome !== "judge_objects";
   if (outcome !== "schema_broken" && outcome !== "schema_all_null" && outcome !== "off_list") return value;
   const spoil = (field: unknown): unknown => {
     if (outcome === "off_list") return answerOf(row.prompt, row.promptHash);

@@ -51,6 +51,7 @@ const BILLED = new Set<Outcome>([
   "schema_all_null",
   "off_list",
   "breaks_check",
+  "judge_objects",
   "thought_parts",
   "think_tags",
   "code_fence",

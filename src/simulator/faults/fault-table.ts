@@ -111,6 +111,7 @@ export const FAULTS = {
   schema_all_null: fault("row", "JSON in which every field is null; billed."),
   off_list: fault("row", "JSON in which every field is free text, whatever list or enum was given; billed.", { rowKind: "text", providers: WITH_LINES }),
   breaks_check: fault("row", "A sound answer that breaks the check named by the options check, text and field; billed.", { rowKind: "text", providers: WITH_LINES }),
+  judge_objects: fault("row", "A judge says no, where it would else say yes; billed.", { rowKind: "text", providers: WITH_LINES }),
   thought_parts: fault("row", "Thinking comes before the answer, marked as such; for Gemini images, a draft picture.", { ...recoverable, providers: WITH_LINES }),
   think_tags: fault("row", "The text starts with thinking between <think> tags; billed.", { rowKind: "text", providers: WITH_LINES }),
   code_fence: fault("row", "The text is inside a Markdown code fence; billed.", { rowKind: "text", providers: WITH_LINES }),
