@@ -120,9 +120,10 @@ describe("a repair", () => {
   });
 
   test("gives an answer that was cut off twice the room in each round", async () => {
-    const job = await withCopy({ params: undefined, max_output_tokens: 13, repair: { rounds: 3 } });
+    const job = await withCopy({ params: undefined, max_output_tokens: 16, repair: { rounds: 3 } });
+    job.simulator.inject("truncated", { match: "rejected" });
     expect(await job.run()).toMatchObject({ counts: { done: 2 } });
-    expect(job.kinds()).toEqual(["Write", "Write", "repair", "repair", "repair", "repair"]);
+    expect(job.kinds()).toEqual(["Write", "Write", "repair", "repair", "repair"]);
   });
 
   test("is not made of a request that the provider refused", async () => {

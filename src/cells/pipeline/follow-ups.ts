@@ -76,7 +76,8 @@ export class FollowUps {
           // The checks that an earlier round failed may have been dropped since, and then its repairs are not needed.
           if (isLastAttempt && standing.latest !== State.open)
             Object.assign(standing, { latest: State.done, asked: request, due: -1 });
-          return Object.assign(standing, { status: "done", request });
+          Object.assign(standing, { status: "done", request });
+          break;
         }
         const state =
           verdict < 0 ? State.pending : states.stateAt(verdict) > State.open ? State.failed : states.stateAt(verdict);
@@ -90,7 +91,8 @@ export class FollowUps {
     const repair =
       standing.latest === State.failed && this.#isMendable(position, standing.asked) ? this.#repairOf(position) : -1;
     if (repair >= 0) return Object.assign(standing, { latest: State.pending, asked: -1, due: repair, about: last });
-    if (standing.latest > State.open) standing.status = standing.latest === State.failed ? "failed" : "invalid";
+    if (standing.status !== "done" && standing.latest > State.open)
+      standing.status = standing.latest === State.failed ? "failed" : "invalid";
     return standing;
   }
 

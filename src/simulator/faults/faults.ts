@@ -106,7 +106,10 @@ function canStrike(fault: Fault, { site, provider, rows, among }: Chance): boole
   if (!rows) return true;
   for (const row of rows) {
     const { kind, model } = row.task;
-    if ((rowKind ?? kind) === kind && (fault.model ?? model) === model && row.prompt.includes(fault.match ?? "")) return true;
+    if (fault.name === "judge_objects" && !(row.task.kind === "text" && row.task.schemaJson?.includes('"passes"')))
+      continue;
+    if ((rowKind ?? kind) === kind && (fault.model ?? model) === model && row.prompt.includes(fault.match ?? ""))
+      return true;
   }
   return false;
 }
