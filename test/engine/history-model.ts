@@ -104,6 +104,7 @@ export class HistoryModel {
         for (const answer of answers.length > 0 ? answers : [undefined]) follow([...values, answer]);
       };
       follow([]);
+      for (const cell of cells) this.#grantWishes(cell);
       for (const cell of isRetry ? cells : []) this.#askAgainFor(cell);
     }
     this.#trialRequests += sample * steps.filter(({ verb }) => verb === TRIAL_VERB).length;
@@ -252,6 +253,11 @@ export class HistoryModel {
       cell.isInherited ??= !cell.hasLeft;
       Object.assign(cell, { value, holdsFix, isFixed, redos, hasLeft: true });
     }
+    this.#grantWishes(cell);
+  }
+
+  #grantWishes(cell: Cell): void {
+    const place = placeOf(cell.job, cell.row, cell.step);
     for (const wish of this.#wishes.filter((each) => each.place === place && !each.cells.has(cell))) {
       wish.cells.add(cell);
       cell.redos++;
