@@ -59,7 +59,7 @@ export const statusSchema = z.object({
   reserved_usd: field(z.number(), 0.25, "Set aside for the open batches."),
   has_budget: field(z.boolean(), true),
   budget_usd: field(z.number(), 20),
-  unpriced_requests: field(z.int(), 0, "Billed requests that spent_usd leaves out, because their price is not known."),
+  unpriced_requests: field(z.int(), 0, "Requests whose cost is not known, so that spent_usd may be too low."),
   batches: counts({
     planned: 0,
     prepared: 0,

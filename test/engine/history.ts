@@ -329,7 +329,13 @@ export async function playHistory(seed: number) {
     const { usd, faults, keyLeaks } = simulator.bill();
     // A live call whose reply was lost counts as spent, and so does a missing line that the provider says it ran.
     mayOvercount ||= Boolean(faults.wrong_counts && (faults.line_missing || faults.line_garbled));
-    assert(mayOvercount ? spentUsd > usd - 1e-8 : Math.abs(spentUsd - usd) < 1e-8, `Spent ${spentUsd}, billed ${usd}`);
+    // Only the product's own word that some cost is unknown lets the sum fall short: a lost live call that had no bound.
+    const isUnknown = jobs.some(({ status }) => status?.unpriced_requests);
+    assert(!isUnknown || mayOvercount, "A cost is not known, though no live call was lost");
+    assert(
+      isUnknown || (mayOvercount ? spentUsd > usd - 1e-8 : Math.abs(spentUsd - usd) < 1e-8),
+      `Spent ${spentUsd}, billed ${usd}`,
+    );
     assert.equal(keyLeaks, 0);
     return { ...met, faults: Object.values(faults).reduce((sum, count) => sum + count, 0) };
   } catch (cause) {

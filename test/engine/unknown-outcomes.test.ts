@@ -101,6 +101,17 @@ test("pauses on a Sume reply of unknown shape, keeps it, and never takes it for 
   expect(simulator.bill().creates).toBe(1);
 });
 
+test("says that the cost of a lost live call is not known, unless the call had a bound", async () => {
+  for (const [params, unpriced_requests] of [
+    [{}, 1],
+    [{ max_output_tokens: 100 }, 0],
+  ] as const) {
+    const { run, simulator } = await mill({ rows: 1, step: { params } });
+    simulator.inject("live_reply_lost");
+    expect(await run({ live: true })).toMatchObject({ counts: { failed: 1 }, unpriced_requests });
+  }
+});
+
 test("counts a live call with no reply as spent, and leaves it to retry", async () => {
   const { run, retry, rows, simulator } = await mill();
   simulator.inject("live_reply_lost");

@@ -20,8 +20,9 @@ import { blocked, keyChanged } from "./trouble.ts";
 export async function recoverBatch(engine: Engine, found: Batch, job: JobRecord): Promise<void> {
   if (found.live) {
     const message = "The reply to this live call was lost, so it may have been billed. Only retry sends it again.";
+
     await engine.change((change) =>
-      releaseBatch(change, found, { outcome: "failed", code: "outcome_unknown", message }, found.reservedMicroUsd),
+      releaseBatch(change, found, { outcome: "failed", code: "outcome_unknown", message }, "may be billed"),
     );
     return;
   }

@@ -22,11 +22,17 @@ export async function settleBatch(
   return true;
 }
 
-/** Closes a batch that has no answers, with one verdict for all its requests. */
-export function releaseBatch(change: Change, batch: Batch, verdict: Verdict, costMicroUsd = 0): Promise<boolean> {
+/** Closes a batch that has no answers, with one verdict for all its requests. One that may be billed counts at what it reserved. */
+export function releaseBatch(
+  change: Change,
+  batch: Batch,
+  verdict: Verdict,
+  doubt?: "may be billed",
+): Promise<boolean> {
+  const cost = doubt && { costMicroUsd: batch.reservedMicroUsd, unpriced: Number(batch.spec.isUnbounded ?? false) };
   const failed = verdict.outcome === "failed" ? batch.requests : 0;
   const again = verdict.outcome === "again" ? batch.requests : 0;
-  return settleBatch(change, batch, "released", { verdicts: [verdict] }, { ...NO_TALLY, failed, again, costMicroUsd });
+  return settleBatch(change, batch, "released", { verdicts: [verdict] }, { ...NO_TALLY, failed, again, ...cost });
 }
 
 function asSpare(settlement: Settlement): Settlement {

@@ -82,7 +82,7 @@ export async function handleTrouble(engine: Engine, batch: Batch, job: JobRecord
         code: "results_expired",
         message: "The provider no longer keeps the results of this request's batch.",
       } as const;
-      await engine.change((change) => releaseBatch(change, batch, verdict, batch.reservedMicroUsd));
+      await engine.change((change) => releaseBatch(change, batch, verdict, "may be billed"));
       return;
     }
     if (lasted(10, Math.max(engine.settleMs, 10_000))) {
@@ -123,7 +123,7 @@ function holdFor(
   const { reason, message } = parkedFor;
   return engine.change(async (change) => {
     if (isGivenUpOn(batch, job) && BEYOND_FINDING.includes(reason)) {
-      await releaseBatch(change, batch, UNRUN, batch.reservedMicroUsd);
+      await releaseBatch(change, batch, UNRUN, "may be billed");
       return;
     }
     if (UNSENT_STATES.includes(batch.state)) await releaseBatch(change, batch, UNRUN);

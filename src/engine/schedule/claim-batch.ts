@@ -19,6 +19,8 @@ export interface Claim {
   positions: ArrayLike<number>;
   filled: Filled;
   pilot: boolean;
+  /** Whether the first request limits its own cost. */
+  isBounded: boolean;
   /** The revision at which the requests were seen to be pending. */
   seen: number;
   /** What the queue held when its room was worked out. */
@@ -69,6 +71,7 @@ export function claimBatch(engine: Engine, claim: Claim): Promise<number | undef
         items,
         estimatedTokens,
         settingsDigest: settingsDigest(route),
+        isUnbounded: (live && !claim.isBounded) || undefined,
       },
       live,
       pilot,

@@ -106,7 +106,19 @@ export async function packRoute(
     const taken = candidates.subarray(0, filled.requests);
     // Bodies are read fastest in the order in which they were stored.
     const positions = isScattered ? taken.toSorted() : taken;
-    const id = await claimBatch(engine, { job, plan, route, queue, positions, filled, pilot: pilot > 0, seen, queued });
+    const isBounded = costs.isBounded(positions[0] as number);
+    const id = await claimBatch(engine, {
+      job,
+      plan,
+      route,
+      queue,
+      positions,
+      filled,
+      pilot: pilot > 0,
+      isBounded,
+      seen,
+      queued,
+    });
     if (id === undefined) return { kind: "wait", untilMs: AT_ONCE };
     pass.claimedLanes.add(lane);
     pass.underWay.push({ step: route.step, requests: filled.requests });

@@ -67,6 +67,8 @@ export interface BatchSpec {
   estimatedTokens: number;
   /** See `settingsDigest`. Format 1 has none. */
   settingsDigest?: string;
+  /** For a live call whose cost has no bound, so that what it reserves is only an estimate. */
+  isUnbounded?: boolean;
 }
 
 /** USD per million tokens, which is micro-USD per token. The last tier that the input passes applies. */
