@@ -3,6 +3,17 @@ export type { FileRef, WrittenJob as Job, WrittenStep as Step } from "./definiti
 export { cancel } from "./jobs/commands/cancel.ts";
 export { type CheckOptions, check } from "./jobs/commands/check.ts";
 export { type Cleaned, type CleanOptions, clean } from "./jobs/commands/clean.ts";
+export {
+  approve,
+  edits,
+  type Imported,
+  type ImportOptions,
+  importEdits,
+  importEdits as import,
+  type Pinned,
+  type PinOptions,
+  restore,
+} from "./jobs/commands/edits.ts";
 export { type ExportOptions, exportJob, exportJob as export } from "./jobs/commands/export-job.ts";
 export { type InitOptions, type InitResult, init } from "./jobs/commands/init.ts";
 export { type Result, results } from "./jobs/commands/results.ts";
@@ -10,6 +21,7 @@ export { type RetryOptions, retry } from "./jobs/commands/retry.ts";
 export { run } from "./jobs/commands/run.ts";
 export { jobs, status } from "./jobs/commands/status.ts";
 export { type WorkOptions, work } from "./jobs/commands/work.ts";
+export type { PinnedCell } from "./jobs/decisions/list-pins.ts";
 export { type DemoOptions, type DemoResult, demo } from "./jobs/demo/demo.ts";
 export { simulate } from "./jobs/demo/simulate.ts";
 export type { JobStatus } from "./jobs/job-status.ts";

@@ -49,7 +49,7 @@ export function addJobCommands(program: Command): void {
     retry
       .option(
         "--rows <keys>",
-        "redo these rows, done ones too: keys, groups, or row numbers such as row:7,12-20",
+        "redo these rows, done and pinned ones too: keys, groups, row numbers such as row:7,12-20, or @FILE",
         flags.repeated,
       )
       .option("--step <name>", "only this step")

@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
+import { addEditCommands } from "./edit-commands.ts";
 import { addFolderCommands } from "./folder-commands.ts";
 import { addJobCommands } from "./job-commands.ts";
 import { addServeCommand } from "./serve-command.ts";
@@ -14,6 +15,7 @@ const program = new Command("rowmill")
   .version(manifest.version)
   .exitOverride();
 addJobCommands(program);
+addEditCommands(program);
 addFolderCommands(program);
 addSimulatorCommands(program);
 addServeCommand(program);

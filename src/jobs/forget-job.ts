@@ -3,12 +3,15 @@ import { readIntactAnswers } from "../answers/find-damage.ts";
 import { BlobRanges } from "../blobs/blob-ranges.ts";
 import { removeBlobs } from "../blobs/remove-blobs.ts";
 import { PastCells } from "../cells/carry/past-cells.ts";
+import { decisionsPrefix } from "../cells/decisions/decision-store.ts";
+import { pinnedMedia } from "../cells/decisions/pinned-media.ts";
 import { Selections } from "../cells/selections.ts";
 import { feedsPrefix } from "../connectors/sinks/feed/feed-history.ts";
 import { writtenPrefix } from "../connectors/sinks/files/written-files.ts";
 import { OPEN_STATES } from "../ledger/batches/batch.ts";
 import { activeBatches } from "../ledger/batches/batches.ts";
-import { lockJob } from "../ledger/jobs/job-lock.ts";
+import { allDecisions, decisionsSince } from "../ledger/jobs/decisions.ts";
+import { jobHash, lockJob } from "../ledger/jobs/job-lock.ts";
 import type { JobRecord } from "../ledger/jobs/job-record.ts";
 import { listJobs } from "../ledger/jobs/jobs.ts";
 import { removeJob, storedAnswers } from "../ledger/jobs/remove-job.ts";
@@ -42,13 +45,17 @@ export async function forgetJob(ledger: Ledger, job: JobRecord, options: Removal
     if (!unlock || (job.state === "running" && ledger.shared))
       throw new RowmillError("job_busy", `"${job.name}" is being run. Cancel it, or let it finish, first.`);
     const before = await storedAnswers(db);
+    // Damage to its own decisions must not keep a job from being removed.
+    const media = await pinnedMedia(blobs, await decisionsSince(db, jobHash(job.name), 0)).catch(
+      () => new Set<string>(),
+    );
     while (!(await removeUnlessOthersMoved(ledger, job)));
     const kept = await storedAnswers(db);
     const keptBatches = new Set(kept.map(({ answers }) => batchOfKey(answersKey(answers))));
     const gone = before.filter(({ answers }) => !keptBatches.has(batchOfKey(answersKey(answers))));
-    const media = new Set<string>();
     await eachMediaName(ledger, gone, (name) => media.add(name));
     if (media.size > 0) await eachMediaName(ledger, kept, (name) => media.delete(name));
+    if (media.size > 0) for (const name of await pinnedMedia(blobs, await allDecisions(db))) media.delete(name);
     const batchesGone = new Set(gone.map(({ answers }) => batchOfKey(answersKey(answers))));
     let freed = await removeBlobs(blobs, "media/", ({ key }) => media.has(key.slice(key.lastIndexOf("/") + 1)));
     const served = servedPrefix(job.name);
@@ -58,6 +65,7 @@ export async function forgetJob(ledger: Ledger, job: JobRecord, options: Removal
       served,
       feedsPrefix(served),
       writtenPrefix(job.name),
+      decisionsPrefix(jobHash(job.name)),
     ])
       freed += await removeBlobs(blobs, prefix, () => true);
     return freed + (await removeBlobs(blobs, "answers/", ({ key }) => batchesGone.has(batchOfKey(key))));

@@ -49,6 +49,10 @@ export const statusSchema = z.object({
     0,
     "Of the rows that a retry chose, the done cells whose redo failed. They keep their values.",
   ),
+  pins: counts(
+    { edited: 120, approved: 3000, restored: 2, stale: 4, without_row: 1 },
+    "The cells that people have pinned, the stale ones among them, and the edits that have no row.",
+  ),
   trial_waiting: field(
     z.boolean(),
     false,
@@ -59,7 +63,7 @@ export const statusSchema = z.object({
   reserved_usd: field(z.number(), 0.25, "Set aside for the open batches."),
   has_budget: field(z.boolean(), true),
   budget_usd: field(z.number(), 20),
-  unpriced_requests: field(z.int(), 0, "Billed requests that spent_usd leaves out, because their price is not known."),
+  unpriced_requests: field(z.int(), 0, "Requests whose cost is not known, so that spent_usd may be too low."),
   batches: counts({
     planned: 0,
     prepared: 0,

@@ -2,6 +2,7 @@ import { Hono, type MiddlewareHandler } from "hono";
 import { requireJob } from "../jobs/change-job.ts";
 import { RowmillError } from "../problems/rowmill-error.ts";
 import { DRAFT_ENDPOINTS } from "./api/draft-endpoints.ts";
+import { EDIT_ENDPOINTS } from "./api/edit-endpoints.ts";
 import { baseUrlOf, mount } from "./api/endpoint.ts";
 import { errorReply } from "./api/error-reply.ts";
 import { FILE_ENDPOINTS } from "./api/file-endpoints.ts";
@@ -18,7 +19,14 @@ import { Metrics } from "./metrics.ts";
 import { isSameSecret, linkToken } from "./secrets.ts";
 import type { Front } from "./service.ts";
 
-const ENDPOINTS = [...DRAFT_ENDPOINTS, ...FILE_ENDPOINTS, ...JOB_ENDPOINTS, ...RESULT_ENDPOINTS, ...SERVER_ENDPOINTS];
+const ENDPOINTS = [
+  ...DRAFT_ENDPOINTS,
+  ...FILE_ENDPOINTS,
+  ...JOB_ENDPOINTS,
+  ...RESULT_ENDPOINTS,
+  ...EDIT_ENDPOINTS,
+  ...SERVER_ENDPOINTS,
+];
 
 export function createApp(front: Front): Hono {
   const { db, blobs } = front.ledger;

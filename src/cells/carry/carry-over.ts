@@ -175,7 +175,7 @@ export class CarryOver implements EarlierPlan {
       if (!route.origin && (this.#keepDone || kept.some((other) => isSameQuestion(other, route))))
         this.#keptReads.set(route, comparison.readBy(route).after);
     const isTable = !readyMade && cells.plan.readyMade === undefined;
-    const ownOutput = isTable ? new OwnOutput(this.#blobs, this.#earlier, comparison) : undefined;
+    const ownOutput = isTable ? new OwnOutput(this.#blobs, this.#earlier, comparison, layout) : undefined;
     await comparison.labelEarlierRows(this.#blobs, cells.plan, this.#signal);
     return { layout, comparison, ownOutput };
   }

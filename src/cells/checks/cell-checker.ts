@@ -153,6 +153,7 @@ function candidatesOf(cells: CellView, step: number | undefined): CellView {
       const request = candidateAt(position);
       return request < 0 ? cells.resolve(position) : { status: "done", request, latest: State.done };
     },
+    askedAt: (position) => cells.askedAt(position),
     faultAt: (position) => cells.faultAt(position),
     under: (failed) => cells.under(failed),
   };

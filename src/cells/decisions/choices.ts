@@ -1,13 +1,14 @@
 import type { Blobs } from "../../blobs/blobs.ts";
 import type { StepResult } from "../../connectors/sinks/job-results.ts";
 import type { JobSetup } from "../../ledger/jobs/job-setup.ts";
+import { State } from "../../plan/requests/request-states.ts";
 import { leaderOf } from "../../plan/snapshot/row-identities.ts";
 import type { Cells } from "../cells.ts";
 import { answerLabel } from "../pipeline/gates.ts";
 import { readResults } from "../result-reader.ts";
 import type { CellValue } from "./decision-store.ts";
 import type { Choice } from "./draft-decision.ts";
-import { EarlierAnswers, labelOfAnswer } from "./earlier-answers.ts";
+import { type EarlierAnswer, EarlierAnswers, labelOfAnswer } from "./earlier-answers.ts";
 import type { Pin } from "./pins.ts";
 
 /** The positions of some rows' cells, ascending, with one for each group. By default, of every row and step. */
@@ -25,7 +26,11 @@ export function chosenCells({ plan, leaders }: Cells, rows: number[] | undefined
 }
 
 /** What a cell shows, as a decision keeps it. Nothing unless it is done. */
-export function shownValue(cells: Cells, position: number, { status, text, media, runId }: StepResult): Choice["before"] {
+export function shownValue(
+  cells: Cells,
+  position: number,
+  { status, text, media, runId }: StepResult,
+): Choice["before"] {
   if (status !== "done") return undefined;
   const { request, pin } = cells.resolve(position);
   return pin?.entry.value ?? { text, media, runId, label: labelOfAnswer(cells, request) };
@@ -59,7 +64,9 @@ export async function* restores(
     yield read.flatMap(([at, result], nth): Choice | [] => {
       const { status, pin } = cells.resolve(at);
       const position = leaderOf(cells.leaders, at);
-      const value = pin?.entry.before ?? answers[nth]?.find((each) => !each.hasFailed && !isSameValue(each, result));
+      // An edit with nothing before it was made in a cell that had no value.
+      const value =
+        pin?.entry.before ?? (pin?.entry.value.isEdited ? undefined : answerBefore(result, answers[nth] ?? []));
       if (value && status !== "skipped") return { position, value, before: shownValue(cells, at, result) };
       return pin && pin.kind !== "restore" && pin.kind !== "lift"
         ? { position, value: pin.entry.value, isLifted: true }
@@ -73,7 +80,8 @@ export function lifts(cells: Cells, positions: number[]): Choice[] {
   return positions.flatMap((position) => {
     if (!cells.isPinned(position)) return [];
     const { value, before } = (cells.resolve(position).pin as Pin).entry;
-    const had = cells.usableAnswers(position).map((request) => answerLabel(cells.plan.requests, request, 0));
+    const answered = cells.plan.chains.of(position).filter((request) => cells.states.stateAt(request) === State.done);
+    const had = answered.map((request) => answerLabel(cells.plan.requests, request, 0));
     return { position: leaderOf(cells.leaders, position), value, before, had };
   });
 }
@@ -84,9 +92,17 @@ async function* readCells(blobs: Blobs, cells: Cells, positions: number[]): Asyn
   const wanted = new Set(positions);
   for await (const rows of readResults(blobs, cells, [...new Set(positions.map((each) => Math.floor(each / width)))])) {
     yield rows
-      .flatMap(({ index, results }) => results.map((result, step): [number, StepResult] => [index * width + step, result]))
+      .flatMap(({ index, results }) =>
+        results.map((result, step): [number, StepResult] => [index * width + step, result]),
+      )
       .filter(([position]) => wanted.has(position));
   }
+}
+
+/** Of a cell's answers, the latest first: the last one that it showed before the value that it has. */
+function answerBefore(shown: CellValue, answers: EarlierAnswer[]): EarlierAnswer | undefined {
+  const older = answers.slice(answers.findIndex((each) => isSameValue(each, shown)) + 1);
+  return older.find((each) => !each.hasFailed && !isSameValue(each, shown));
 }
 
 function isSameValue(one: CellValue, other: CellValue): boolean {

@@ -56,6 +56,8 @@ export interface Entry extends RowName {
   before?: StoredValue;
   /** The label of the results that a later step's cell read. */
   inputs?: readonly number[];
+  /** Set if it was made on a row with other values than the job had then. */
+  isStale?: true;
   /** Set where a restore had nothing to go back to but the cell without its pin. */
   isLifted?: true;
   /** For the lift of a redo: the first word of the label of each answer that the cell had. */

@@ -149,7 +149,12 @@ async function storeValues(
   return chosen;
 }
 
-function withDecision(pins: Pins | undefined, kind: DecisionKind, decision: Decision, entries: Map<number, Entry>): Pins {
+function withDecision(
+  pins: Pins | undefined,
+  kind: DecisionKind,
+  decision: Decision,
+  entries: Map<number, Entry>,
+): Pins {
   const [decided, placed] = [[...(pins?.decided ?? [])], new Map(pins?.placed)];
   applyDecision(decided, kind, Date.now(), decision);
   for (const [position, { cell, isStale }] of entries)

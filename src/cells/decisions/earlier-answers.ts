@@ -7,7 +7,7 @@ import type { StepLayout } from "../../connectors/sinks/job-results.ts";
 import { parseRecord } from "../../connectors/sources/ready-records.ts";
 import { isJsonObject, type JsonObject } from "../../json/json.ts";
 import type { JobSetup } from "../../ledger/jobs/job-setup.ts";
-import { schemaOf } from "../../plan/plan.ts";
+import { routeOf, schemaOf } from "../../plan/plan.ts";
 import { State } from "../../plan/requests/request-states.ts";
 import { rowsAsRead } from "../../plan/snapshot/stored-rows.ts";
 import { Comparison } from "../carry/comparison.ts";
@@ -19,7 +19,7 @@ import { answerLabel } from "../pipeline/gates.ts";
 import type { NewValue } from "./draft-decision.ts";
 
 export interface EarlierAnswer extends NewValue {
-  /** Whether it fails a check now. It may have been shown before that was added. */
+  /** Whether it was sent for repair, or is known to fail a check or a judge. It may have been shown before that was added. */
   hasFailed: boolean;
 }
 
@@ -33,10 +33,12 @@ class Wanted extends StoredAnswer {
   readonly schema: JsonObject | undefined;
   /** Among the plan's, or -1. */
   readonly request: number;
+  readonly hasFailed: boolean;
   found: EarlierAnswer | undefined;
 
-  constructor(blob: string, slot: number, schema: JsonObject | undefined, request: number) {
+  constructor(blob: string, slot: number, schema: JsonObject | undefined, request: number, hasFailed: boolean) {
     super(slot);
+    this.hasFailed = hasFailed;
     this.blob = blob;
     this.schema = schema;
     this.request = request;
@@ -58,15 +60,20 @@ export class EarlierAnswers {
 
   /** For each position, the latest first. Those that would not fill the step's columns are left out. */
   async at(positions: number[]): Promise<EarlierAnswer[][]> {
-    const { plan, states } = this.#cells;
+    const { plan, states, followUps } = this.#cells;
     const lists = positions.map((position) =>
       plan.chains
         .of(position)
         .reverse()
-        .flatMap((request) => {
+        .flatMap((request, nth, all) => {
           const blob = states.stateAt(request) === State.done ? states.answersAt(request) : undefined;
           const slot = states.slot[states.ownerOf(request)] as number;
-          return blob ? new Wanted(blob, slot, schemaOf(plan, request), request) : [];
+          if (!blob) return [];
+          const hasFailed =
+            (nth > 0 && routeOf(plan, all[nth - 1] as number)?.origin === "repair") ||
+            this.#cells.failedCheck(position, request) !== undefined ||
+            (followUps?.objectionTo(position, request) ?? -1) >= 0;
+          return new Wanted(blob, slot, schemaOf(plan, request), request, hasFailed);
         }),
     );
     const ranges = new BlobRanges(this.#blobs);
@@ -76,16 +83,14 @@ export class EarlierAnswers {
     } finally {
       ranges.close();
     }
-    return positions.map((position, nth) =>
-      (lists[nth] as Wanted[]).flatMap(({ found, request }) => {
-        if (!found || !fits(plan.layout.steps[position % plan.layout.steps.length] as StepLayout, found)) return [];
-        return { ...found, hasFailed: request >= 0 && this.#cells.failedCheck(position, request) !== undefined };
-      }),
-    );
+    return positions.map((position, nth) => {
+      const step = plan.layout.steps[position % plan.layout.steps.length] as StepLayout;
+      return (lists[nth] as Wanted[]).flatMap(({ found }) => (found && fits(step, found) ? found : []));
+    });
   }
 
   async #read(ranges: BlobRanges, all: Wanted[]): Promise<void> {
-    const { plan, states } = this.#cells;
+    const { states } = this.#cells;
     const byBlob = new Map<string, Wanted[]>();
     for (const wanted of all) {
       const listed = byBlob.get(wanted.blob) ?? [];
@@ -100,7 +105,7 @@ export class EarlierAnswers {
           media: value.media ?? [],
           runId: value.runId ?? "",
           label: request < 0 ? undefined : labelOfAnswer(this.#cells, request),
-          hasFailed: false,
+          hasFailed: wanted.hasFailed,
         };
       });
     }
@@ -124,9 +129,11 @@ export class EarlierAnswers {
       for (const { cells, index, byRow } of past) {
         const { routes, answers, schemas } = cells.header;
         for (const entry of byRow.all(name, places.get(Math.floor(position / steps.length)) as number)) {
-          for (const { answer, route, schema } of (await index.read(ranges, entry)).requests.toReversed()) {
+          const requests = (await index.read(ranges, entry)).requests.toReversed();
+          for (const [at, { answer, route, schema }] of requests.entries()) {
             if (!answer || routes[route]?.step !== steps[step]?.name) continue;
-            lists[nth]?.push(new Wanted(answers[answer[0]] as string, answer[1], schemas[schema - 1], -1));
+            const wasRepaired = routes[requests[at - 1]?.route ?? -1]?.origin === "repair";
+            lists[nth]?.push(new Wanted(answers[answer[0]] as string, answer[1], schemas[schema - 1], -1, wasRepaired));
           }
         }
       }

@@ -1,4 +1,4 @@
-import { decisionsSince } from "../../ledger/jobs/decisions.ts";
+import { decisionsSince, hasDecisionSince } from "../../ledger/jobs/decisions.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import { jobHashOf } from "../../plan/plan-store.ts";
 import { leaderOf } from "../../plan/snapshot/row-identities.ts";
@@ -28,8 +28,8 @@ export class PinOverlay {
     return this.at(cells, position)?.stale ?? (hasNewInputs ? "inputs" : undefined);
   }
 
-  async hasNews({ db }: Ledger, { plan }: CellView): Promise<boolean> {
-    return (await decisionsSince(db, jobHashOf(plan), this.pins?.seen ?? 0)).length > 0;
+  hasNews({ db }: Ledger, { plan }: CellView): Promise<boolean> {
+    return hasDecisionSince(db, jobHashOf(plan), this.pins?.seen ?? 0);
   }
 
   /** Takes in the decisions that it lacks. */

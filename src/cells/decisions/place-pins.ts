@@ -2,6 +2,7 @@ import { setImmediate } from "node:timers/promises";
 import { BlobRanges } from "../../blobs/blob-ranges.ts";
 import type { Blobs } from "../../blobs/blobs.ts";
 import type { Cell } from "../../connectors/formats/table.ts";
+import type { ResultLayout } from "../../connectors/sinks/job-results.ts";
 import type { DecisionRow } from "../../ledger/tables.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { type Leaders, leaderOf } from "../../plan/snapshot/row-identities.ts";
@@ -48,6 +49,20 @@ export async function loadPins(
   const isPlaced = new Set([...placed.values()].map(({ entry }) => entry.cell));
   const unplaced = decided.filter(({ entry }) => !isPlaced.has(entry.cell));
   return { seen: (rows.at(-1) as DecisionRow).id, decided, placed, unplaced };
+}
+
+/** Gives those of `decided` that have the group, key or id of a row. */
+export function finderByName(layout: ResultLayout, decided: Decided[]): (cells: Cell[]) => Decided[] {
+  const byNaming = new Map<Naming, Map<string, Decided[]>>();
+  for (const each of decided) {
+    const byName = byNaming.get(each.naming) ?? new Map<string, Decided[]>();
+    byNaming.set(each.naming, byName.set(each.entry.name, [...(byName.get(each.entry.name) ?? []), each]));
+  }
+  const lookups = [...byNaming].map(([naming, byName]) => ({ namer: new RowNamer(layout, naming), byName }));
+  return (cells) =>
+    lookups.flatMap(
+      ({ namer: { group, key, id }, byName }) => byName.get(group?.(cells) || (key ?? id)?.(cells) || "\0") ?? [],
+    );
 }
 
 async function place(blobs: Blobs, table: Table, decided: Decided[]): Promise<Map<number, Pin>> {
@@ -172,6 +187,6 @@ function stalenessOf(
   row: number,
 ): Staleness | undefined {
   const current = ofLeader ?? values.get(row);
-  if (!entry.values.some((each) => namer.comparable(each) === current)) return "row";
+  if (entry.isStale || !entry.values.some((each) => namer.comparable(each) === current)) return "row";
   return now.fields?.some((field) => !naming.fields?.includes(field)) ? "fields" : undefined;
 }

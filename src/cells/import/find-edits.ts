@@ -2,7 +2,7 @@ import type { Blobs } from "../../blobs/blobs.ts";
 import { type Cell, cellText, type RowChunk, type Table } from "../../connectors/formats/table.ts";
 import { pushResultCells } from "../../connectors/sinks/columns/result-columns.ts";
 import { rowKeyReader } from "../../connectors/sinks/columns/row-key.ts";
-import type { ResultRow, StepLayout, StepResult } from "../../connectors/sinks/job-results.ts";
+import type { ResultLayout, ResultRow, StepLayout, StepResult } from "../../connectors/sinks/job-results.ts";
 import { ColumnNames } from "../../definition/column-names.ts";
 import type { Step } from "../../definition/job-schema.ts";
 import { normalText } from "../../definition/normal-text.ts";
@@ -54,6 +54,8 @@ export interface EditSearch {
   blobs: Blobs;
   cells: Cells;
   setup: JobSetup;
+  /** The plan's, with each output that the sheet may be. */
+  layout: ResultLayout;
   table: Table;
   /** What messages call the sheet. */
   name: string;
@@ -105,8 +107,7 @@ class EditFinder {
   readonly #found: FoundEdits = { rows: 0, edits: [], choices: [], problems: [], warnings: [] };
 
   constructor(search: EditSearch, namings: Naming[]) {
-    const { blobs, cells, setup, table, name } = search;
-    const { layout } = cells.plan;
+    const { blobs, cells, setup, layout, table, name } = search;
     this.#search = search;
     this.#steps = layout.steps;
     this.#columns = sheetColumns(layout, table.columns);
@@ -116,8 +117,13 @@ class EditFinder {
     const { inputs, steps, derived } = this.#columns;
     if (!steps.some(({ values }) => values.some((at) => at >= 0))) {
       const wanted = layout.steps.flatMap(editableColumns).slice(0, 5).map(excerpt).join(", ");
-      const fact = wanted ? `${name} has none of the job's result columns, such as ${wanted}.` : "The job's results are not text.";
-      throw new RowmillError("not_an_output", `${fact} Edits are read from a table of the job's that shows a text result as it is.`);
+      const fact = wanted
+        ? `${name} has none of the job's result columns, such as ${wanted}.`
+        : "The job's results are not text.";
+      throw new RowmillError(
+        "not_an_output",
+        `${fact} Edits are read from a table of the job's that shows a text result as it is.`,
+      );
     }
     const names = new ColumnNames(layout.columns);
     const indexesOf = (columns: string[]): number[] => columns.map((column) => names.matches(column)[0] ?? -1);
@@ -127,11 +133,15 @@ class EditFinder {
     this.#names = ways.find((columns) => columns.length > 0 && columns.every(isInSheet)) ?? [];
     if (this.#names.length === 0) {
       const wanted = key.length > 0 ? `the job's key, ${key.map(excerpt).join(" and ")}` : "the input's columns";
-      throw new RowmillError("not_an_output", `${name} lacks ${wanted}, so its rows cannot be told. Leave that in the sheet.`);
+      throw new RowmillError(
+        "not_an_output",
+        `${name} lacks ${wanted}, so its rows cannot be told. Leave that in the sheet.`,
+      );
     }
     this.#sources = namings.map(({ columns }) => indexesOf(columns).filter(isInSheet));
     for (const column of derived) {
-      const message = "A template made this column from a result, so changes to it are not read. Edit the result's own column.";
+      const message =
+        "A template made this column from a result, so changes to it are not read. Edit the result's own column.";
       this.#found.warnings.push({ code: "column_not_read", column, message });
     }
   }
@@ -167,17 +177,28 @@ class EditFinder {
     const differing = rows.flatMap((sheet) =>
       sheet.row.results.flatMap((result, step) => {
         const changed = this.#changed(sheet, step, result);
-        return changed.length > 0 ? { sheet, step, result, changed, position: sheet.row.index * this.#steps.length + step } : [];
+        return changed.length > 0
+          ? { sheet, step, result, changed, position: sheet.row.index * this.#steps.length + step }
+          : [];
       }),
     );
     const answers = asIs ? [] : await this.#earlier.at(differing.map(({ position }) => position));
-    const decisions = asIs ? [] : await decisionsAtEach(blobs, cells, differing.map(({ position }) => position));
+    const decisions = asIs
+      ? []
+      : await decisionsAtEach(
+          blobs,
+          cells,
+          differing.map(({ position }) => position),
+        );
     const originals = await this.#originalsOf(differing.map(({ sheet }) => sheet.row.index));
     for (const [nth, { sheet, step, result, changed, position }] of differing.entries()) {
       const earlier: CellValue[] = [...(decisions[nth] ?? []), ...(answers[nth] ?? [])];
       // The sheet shows some value that the cell has had, but for what was typed over it. A tie goes to the present one.
       const wasDone = cellText(sheet.cells[this.#columns.steps[step]?.status ?? -1]).trim() === "done";
-      const versions = [changed, ...[...earlier, ...(wasDone ? [] : [NO_VALUE])].map((value) => this.#changed(sheet, step, value))];
+      const versions = [
+        changed,
+        ...[...earlier, ...(wasDone ? [] : [NO_VALUE])].map((value) => this.#changed(sheet, step, value)),
+      ];
       const [overTyped = []] = fewest(versions, ({ length }) => length);
       const typed = changed.filter((at) => overTyped.includes(at));
       if (typed.length > 0) this.#take(sheet, position, result, typed, originals.get(sheet.row.index));
@@ -198,7 +219,12 @@ class EditFinder {
 
   #cellsOf(step: number, { text, media, runId }: CellValue): Cell[] {
     const cells: Cell[] = [];
-    pushResultCells(cells, this.#steps[step] as StepLayout, { text, media, runId, status: "done", error: "" }, () => SOME_FILE);
+    pushResultCells(
+      cells,
+      this.#steps[step] as StepLayout,
+      { text, media, runId, status: "done", error: "" },
+      () => SOME_FILE,
+    );
     return cells;
   }
 
@@ -212,8 +238,10 @@ class EditFinder {
       const at = this.#columns.steps[step]?.values[place] as number;
       const where = { row: sheet.number, step: name, column: this.#search.table.columns[at] as string };
       const [before, after] = [cellText(shown[place]), normalText(cellText(sheet.cells[at])).trim()];
-      const was = held ? held[fields[place] as string] : result.text;
-      const read = hasLostCharacters(before, after) ? { fault: LOST_CHARACTERS } : this.#readerOf(step, place)(after, was);
+      const was = held ? held[fields?.[place] as string] : result.text;
+      const read = hasLostCharacters(before, after)
+        ? { fault: LOST_CHARACTERS }
+        : this.#readerOf(step, place)(after, was);
       const other = edited.typed.get(place);
       if ("fault" in read) this.#found.problems.push({ code: "invalid_edit", ...where, message: read.fault });
       else if (other && stringifyJson(other.value) !== stringifyJson(read.value)) {
@@ -233,7 +261,9 @@ class EditFinder {
   #isOfOtherValues({ number, cells, row }: Matched, step: number, original: Cell[] | undefined): boolean {
     const { inputs } = this.#columns;
     const at = this.#sources[step]?.find((column) =>
-      [row.cells, original ?? row.cells].every((own) => !isRetyped(cellText(own[column]), cellText(cells[inputs[column] as number]))),
+      [row.cells, original ?? row.cells].every(
+        (own) => !isRetyped(cellText(own[column]), cellText(cells[inputs[column] as number])),
+      ),
     );
     if (at === undefined) return false;
     this.#found.warnings.push({
@@ -241,7 +271,8 @@ class EditFinder {
       row: number,
       step: this.#steps[step]?.name,
       column: this.#search.table.columns[inputs[at] as number],
-      message: "The job's input has another value here, so this row's edit is taken as stale. Changes to the input's own columns are not imported.",
+      message:
+        "The job's input has another value here, so this row's edit is taken as stale. Changes to the input's own columns are not imported.",
     });
     return true;
   }
@@ -270,7 +301,10 @@ class EditFinder {
     if (!this.#readers.has(at)) {
       const { name, fields } = this.#steps[step] as StepLayout;
       const options = this.#search.cells.plan.layout.job.steps[name] as Step;
-      this.#readers.set(at, fields ? fieldReader(options.schema as JsonObject, fields[place] as string) : wholeValueReader(options));
+      this.#readers.set(
+        at,
+        fields ? fieldReader(options.schema as JsonObject, fields[place] as string) : wholeValueReader(options),
+      );
     }
     return this.#readers.get(at) as ValueReader;
   }

@@ -136,8 +136,14 @@ class RowMatcher {
     const named = this.#byName.get(texts.map(looseKey).join("\0"));
     if (named && !texts.some(mayBeRounded)) return named;
     this.#bySkeleton ??= await this.#indexBy(this.#shared, skeletonOf);
-    const alike = this.#bySkeleton.get(this.#shared.map((column) => skeletonOf(this.#textAt(sheet, column))).join("\0"));
-    return named && (!alike || alike.length > MAX_CANDIDATES) ? named : named ? [...new Set([...named, ...(alike ?? [])])] : (alike ?? []);
+    const alike = this.#bySkeleton.get(
+      this.#shared.map((column) => skeletonOf(this.#textAt(sheet, column))).join("\0"),
+    );
+    return named && (!alike || alike.length > MAX_CANDIDATES)
+      ? named
+      : named
+        ? [...new Set([...named, ...(alike ?? [])])]
+        : (alike ?? []);
   }
 
   async #indexBy(columns: number[], reduce: (text: string) => string): Promise<Map<string, number[]>> {

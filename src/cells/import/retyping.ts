@@ -1,8 +1,9 @@
-import { normalText } from "../../definition/normal-text.ts";
 import { EXCEL_CELL_CHARACTERS } from "../../connectors/formats/limits.ts";
+import { normalText } from "../../definition/normal-text.ts";
 
 /** What Excel writes for TRUE and FALSE in its European languages. */
-const TRUE_WORDS = /^(?:true|wahr|vrai|verdadero|verdadeiro|vero|waar|prawda|pravda|sant|sand|sann|tosi|igaz|doğru|истина)$/iu;
+const TRUE_WORDS =
+  /^(?:true|wahr|vrai|verdadero|verdadeiro|vero|waar|prawda|pravda|sant|sand|sann|tosi|igaz|doğru|истина)$/iu;
 const FALSE_WORDS =
   /^(?:false|falsch|faux|falso|onwaar|fałsz|nepravda|falskt|falsk|usann|epätosi|hamis|yanl[ıi]ş|ложь)$/iu;
 /** `#NAME?` and its like, in any language. */
@@ -42,7 +43,9 @@ export function isRetyped(ours: string, theirs: string): boolean {
 /** Whether a changed cell has "?" where ours had characters that its file's encoding could not hold. */
 export function hasLostCharacters(ours: string, theirs: string): boolean {
   const marks = (text: string): number => text.split("?").length;
-  return BEYOND_LATIN_1.test(ours) && !BEYOND_LATIN_1.test(theirs) && marks(theirs) > marks(ours) && /\?\S/.test(theirs);
+  return (
+    BEYOND_LATIN_1.test(ours) && !BEYOND_LATIN_1.test(theirs) && marks(theirs) > marks(ours) && /\?\S/.test(theirs)
+  );
 }
 
 export function truthOf(text: string): boolean | undefined {
@@ -82,7 +85,8 @@ function isSameNumber(was: string, now: string): boolean {
   return readingsOf(was).some((ours) =>
     readingsOf(now).some((theirs) => {
       if (shownDigits) return Number(ours.toPrecision(Math.min(shownDigits, KEPT_DIGITS))) === theirs;
-      if (Math.abs(ours - theirs) <= Math.abs(ours) * 10 ** (1 - KEPT_DIGITS) && !Number.isSafeInteger(ours)) return true;
+      if (Math.abs(ours - theirs) <= Math.abs(ours) * 10 ** (1 - KEPT_DIGITS) && !Number.isSafeInteger(ours))
+        return true;
       const isShortened = !Number.isInteger(ours) && digits >= SHOWN_DIGITS && digits <= KEPT_DIGITS;
       const isCut = digits > KEPT_DIGITS && now.endsWith("0") && was.startsWith(now.slice(0, KEPT_DIGITS));
       return (isShortened ? Number(ours.toPrecision(digits)) : ours) === theirs || (isCut && was.length === now.length);
@@ -143,11 +147,11 @@ function monthOf(word: string): number | undefined {
 function monthNamesIn(locale: string): [string, number][] {
   return (["short", "long"] as const).flatMap((month) => {
     const format = new Intl.DateTimeFormat(locale, { month, timeZone: "UTC" });
-    return Array.from({ length: 12 }, (_, nth) => format.format(Date.UTC(2000, nth)).toLowerCase().replace(".", "")).flatMap(
-      (name, nth): [string, number][] => [
-        [name, nth + 1],
-        [name.slice(0, 3), nth + 1],
-      ],
-    );
+    return Array.from({ length: 12 }, (_, nth) =>
+      format.format(Date.UTC(2000, nth)).toLowerCase().replace(".", ""),
+    ).flatMap((name, nth): [string, number][] => [
+      [name, nth + 1],
+      [name.slice(0, 3), nth + 1],
+    ]);
   });
 }

@@ -1,5 +1,5 @@
-import { compileOutput } from "../../connectors/sinks/columns/output-templates.ts";
 import { joinedColumns } from "../../connectors/sinks/columns/joined-rows.ts";
+import { compileOutput } from "../../connectors/sinks/columns/output-templates.ts";
 import { resultColumns, valueColumns } from "../../connectors/sinks/columns/result-columns.ts";
 import type { ResultLayout } from "../../connectors/sinks/job-results.ts";
 import { isFeed, isShop } from "../../connectors/sinks/output-format.ts";
@@ -20,7 +20,9 @@ const BARE_TAG = /^\{\{[^{}|]*\}\}$/;
 
 /** For each table that the job can write: its header, and for each name the one of `joinedColumns` that it holds. */
 function tablesOf(layout: ResultLayout): { name: string; holds: number; isDerived: boolean }[][] {
-  const shaped = (layout.job.outputs ?? []).filter(({ columns, format }) => columns && !isFeed(format) && !isShop(format));
+  const shaped = (layout.job.outputs ?? []).filter(
+    ({ columns, format }) => columns && !isFeed(format) && !isShop(format),
+  );
   return [
     ...shaped.map((output) =>
       compileOutput(layout, output).columns.map(({ name, source, columns, madeBy }) => {

@@ -2,13 +2,15 @@ import { basename } from "node:path";
 import { DamagedBlob } from "../../blobs/damaged-blob.ts";
 import type { Output } from "../../definition/job-schema.ts";
 import type { Problem } from "../../problems/problem.ts";
-import { adviceOf } from "../../problems/remedies.ts";
+import { adviceOf, advise } from "../../problems/remedies.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
+import { formatOfPath } from "../formats/table-format.ts";
 import { notWritable, outputPathProblem, sourceProblems } from "./files/check-output-path.ts";
 import { replaceFile } from "./files/replace-file.ts";
 import { keepUnlessOurs } from "./files/written-files.ts";
 import type { JobResults } from "./job-results.ts";
 import type { OutputContext } from "./output-context.ts";
+import { isFeed } from "./output-format.ts";
 import { OutputTally } from "./output-tally.ts";
 import { renderOutput } from "./render-output.ts";
 import { withParts } from "./shops/render-import.ts";
@@ -41,7 +43,9 @@ export async function writeOutputs(
       const hasLost = context.hasLostAnswers?.() ?? false;
       const copy = await keepUnlessOurs(context.blobs, results.name, target, digest, hasLost);
       const why = hasLost ? "may hold answers that are now damaged in the ledger" : "was not as this job last wrote it";
-      if (copy) kept.push({ code: "output_kept", message: `${basename(target)} ${why}, so it is kept as ${copy}.` });
+      const fact = `${basename(target)} ${why}, so it is kept as ${copy}.`;
+      const mayHoldEdits = !hasLost && !output.replace && formatOfPath(path) !== undefined && !isFeed(output.format);
+      if (copy) kept.push({ code: "output_kept", ...adviceOf(mayHoldEdits ? advise(fact, "import_kept") : fact) });
     }
     const error =
       outputPathProblem(results.job, output, outputs.slice(0, position)) ??

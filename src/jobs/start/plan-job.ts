@@ -6,11 +6,12 @@ import { planAllReady } from "../../cells/pipeline/plan-ready.ts";
 import { laterTries } from "../../cells/redo/next-tries.ts";
 import { renewRedos } from "../../cells/redo/plan-redo.ts";
 import type { Job } from "../../definition/job-schema.ts";
-import { decisionsSince } from "../../ledger/jobs/decisions.ts";
+import { hasDecisionSince } from "../../ledger/jobs/decisions.ts";
 import { jobHash } from "../../ledger/jobs/job-lock.ts";
 import type { JobRecord } from "../../ledger/jobs/job-record.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import { makePlan, type Planned } from "../../plan/make-plan.ts";
+import { followUpRoutes } from "../../plan/pipeline/follow-up-routes.ts";
 import { StepGraph } from "../../plan/pipeline/step-graph.ts";
 import { addSegment } from "../../plan/segments/segment.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
@@ -50,7 +51,7 @@ export async function planJob(
       ? new CarryOver(ledger.blobs, await loadEarlier(ledger, record.setup), options)
       : undefined;
   // Pinned cells are found by their rows.
-  const isPinned = ledger !== undefined && (await decisionsSince(ledger.db, jobHash(located.name), 0)).length > 0;
+  const isPinned = ledger !== undefined && (await hasDecisionSince(ledger.db, jobHash(located.name), 0));
   const planned = await makePlan({
     name: located.name,
     job,
@@ -71,6 +72,14 @@ export async function planJob(
   if (ledger && outdatedRedos?.size) {
     const target = { name: located.name, ledger, plan, hosts: hostsOf(located.environment), nowMs };
     addSegment(plan, await renewRedos(target, planned.leaders, outdatedRedos));
+  }
+  if (planned.problems.every(({ index }) => index !== undefined)) {
+    const target = { name: located.name, plan, hosts: hostsOf(located.environment), nowMs };
+    await followUpRoutes(target, plan.routes).then(
+      (routes) => plan.routes.push(...routes),
+      (error: unknown) =>
+        error instanceof RowmillError ? planned.problems.unshift(...error.problems) : Promise.reject(error),
+    );
   }
   const unsaved = { leaders: planned.leaders, hasRows: store || isPinned || StepGraph.of(plan.layout).isPipeline };
   const cellsOfPlan = async (): Promise<Cells> => {

@@ -12,18 +12,20 @@ export function decisionsSince(db: Sql, jobHash: string, since: number): Promise
     .execute();
 }
 
-/** Does nothing, and returns false, if the job has had a decision since `seen`, on which this one was made. */
+export async function hasDecisionSince(db: Sql, jobHash: string, since: number): Promise<boolean> {
+  const newer = db.selectFrom("decisions").select("id").where("job_hash", "=", jobHash).where("id", ">", since);
+  return (await newer.limit(1).executeTakeFirst()) !== undefined;
+}
+
+/** A decision builds on those before it, so the caller has made sure in this change that it saw them all. */
 export async function insertDecision(
   { db, revision, nowMs }: Change,
   decision: Omit<DecisionRow, "id" | "at">,
-  seen: number,
-): Promise<boolean> {
-  if ((await decisionsSince(db, decision.job_hash, seen)).length > 0) return false;
+): Promise<void> {
   await db
     .insertInto("decisions")
     .values({ ...decision, id: revision, at: Math.round(nowMs) })
     .execute();
-  return true;
 }
 
 /** Those of every job. */

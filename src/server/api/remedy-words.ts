@@ -29,6 +29,9 @@ const WORDS: Record<JobRemedy, string> = {
   allow_shrink: "If the loss is right, get this output once with ?allow_shrink=yes.",
   fetch_again: "A retry fetches the answer again if the provider still has it, and buys it again if not.",
   plan_again: "Start the job again. The answers that were paid for are kept.",
+  renew_cells: "Start the job for them.",
+  choose_rows: "Give rows, indexes, all or stale.",
+  import_as_is: "If it was typed on purpose, import with as_is.",
   export_csv: "The results are kept: get them as results.csv.",
 };
 

@@ -1,0 +1,60 @@
+import type { Cells } from "../../cells/cells.ts";
+import { approvals, chosenCells, restores } from "../../cells/decisions/choices.ts";
+import { advise } from "../../problems/remedies.ts";
+import { RowmillError } from "../../problems/rowmill-error.ts";
+import type { PlanOptions } from "../options.ts";
+import { chooseRows } from "../start/choose-rows.ts";
+import { unknownStep } from "../start/describe-job.ts";
+import { type Deciding, decide } from "./decide.ts";
+
+/** Which cells to approve or restore. One of the first four must be given. */
+export interface CellChoice extends Pick<PlanOptions, "folder"> {
+  /** Keys, names of groups, or row numbers as a spreadsheet shows them. `@FILE` stands for the keys in a file. */
+  rows?: string[];
+  /** The same, by index from 0. */
+  indexes?: number[];
+  all?: boolean;
+  /** Only the cells that are stale. */
+  stale?: boolean;
+  /** Only this step. */
+  step?: string;
+}
+
+export interface CellsPinned {
+  /** A group counts once. */
+  cells: number;
+  /** Chosen cells that are left as they were: for an approval those that are not done or are approved, for a restore those with no value before. */
+  unchanged: number;
+}
+
+export async function pinRows(
+  deciding: Deciding,
+  kind: "approval" | "restore",
+  choice: CellChoice,
+): Promise<CellsPinned> {
+  const { blobs } = deciding.ledger;
+  let chosen = 0;
+  const count = await decide(deciding, kind, async (cells, setup) => {
+    const positions = await positionsOf(deciding, cells, choice);
+    chosen = positions.length;
+    return kind === "approval" ? approvals(blobs, cells, positions) : restores(blobs, cells, setup, positions);
+  });
+  return { cells: count, unchanged: chosen - count };
+}
+
+async function positionsOf({ ledger }: Deciding, cells: Cells, choice: CellChoice): Promise<number[]> {
+  const { rows, indexes, all, stale, step, folder } = choice;
+  const { layout, rowCount } = cells.plan;
+  if (
+    Number(rows !== undefined) + Number(indexes !== undefined) + Number(all === true) > 1 ||
+    !(rows || indexes || all || stale)
+  )
+    throw new RowmillError("invalid_option", advise("Say which rows are meant, in one way.", "choose_rows"));
+  const steps = layout.steps.map(({ name }) => name);
+  if (step !== undefined && !steps.includes(step)) throw unknownStep(step, steps);
+  const outside = indexes?.find((index) => !Number.isInteger(index) || index < 0 || index >= rowCount);
+  if (outside !== undefined)
+    throw new RowmillError("unknown_row", `No row has the index ${outside}; the last is ${rowCount - 1}.`);
+  const positions = chosenCells(cells, rows ? await chooseRows(ledger.blobs, cells.plan, rows, folder) : indexes, step);
+  return stale ? positions.filter((position) => cells.pinAt(position)?.stale) : positions;
+}
