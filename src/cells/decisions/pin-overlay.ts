@@ -4,9 +4,9 @@ import { jobHashOf } from "../../plan/plan-store.ts";
 import { leaderOf } from "../../plan/snapshot/row-identities.ts";
 import type { CellView } from "../cell-view.ts";
 import type { Pin, Pins, Staleness } from "./pins.ts";
-import type { StaleInputs } from "./stale-inputs.ts";
+import { StaleInputs } from "./stale-inputs.ts";
 
-/** The pins that lie over one plan's cells. It holds nothing, and loads no code, for a job that has no decisions. */
+/** The pins that lie over one plan's cells. It holds nothing for a job that has no decisions. */
 export class PinOverlay {
   pins: Pins | undefined;
   /** Rises whenever a pin, or whether one is stale, may have changed. */
@@ -44,7 +44,7 @@ export class PinOverlay {
   /** To be awaited whenever a result that a later step reads may have changed. */
   async watchInputs({ blobs }: Ledger, cells: CellView): Promise<void> {
     if (!this.pins) return;
-    this.#watch ??= new (await import("./stale-inputs.ts")).StaleInputs(blobs, this.pins);
+    this.#watch ??= new StaleInputs(blobs, this.pins);
     const stale = await this.#watch.catchUp(cells);
     if (stale !== this.#staleInputs) this.version++;
     this.#staleInputs = stale;

@@ -16,6 +16,8 @@ const GROUPED = /^[1-9]\d{0,2}(?:[.,'’\s]\d{3})+$/;
 const [KEPT_DIGITS, SHOWN_DIGITS] = [15, 9];
 const MAX_DATE_CHARACTERS = 32;
 const LOCALES = ["en", "de", "fr", "es", "it", "nl", "pt", "pl", "sv", "da", "nb", "fi", "cs", "hu", "tr", "ru"];
+/** As a spreadsheet shows a date or a time: with a word, a colon, or all three numbers. */
+const SHOWN_DATE = /\p{L}|:|\d([./-]) ?\d+\1 ?\d/u;
 /** Words that a date or time may have besides a month's name. */
 const DATE_WORDS = /^(?:am|pm|t|z|[年月日년월일])$/;
 /** What a CSV in a Western code page cannot hold. Excel writes "?" for each. */
@@ -114,19 +116,22 @@ function readingsOf(text: string): number[] {
 function isSameDate(was: string, now: string): boolean {
   const [ours, theirs] = [partsOfDate(was), partsOfDate(now)];
   const shapeOf = (text: string): string => text.replace(/\d+/g, (digits) => (digits.length > 2 ? "yyyy" : "n"));
-  if (!ours || !theirs || NUMBER.test(now.replace(/^(\d+)\.(\d+)\.(\d+)$/, "$1/$2/$3"))) return false;
+  if (!ours || !theirs || !SHOWN_DATE.test(now)) return false;
   // In the same shape, other parts or another order are a person's doing.
   if (shapeOf(was) === shapeOf(now)) return `${ours}` === `${theirs}`;
   const hasClock = was.includes(":");
   const isSame = (one: number, other: number): boolean =>
-    one % 100 === other % 100 || (hasClock && /[ap]m/i.test(was + now) && Math.abs(one - other) === 12);
+    one === other ||
+    (Math.max(one, other) > 1900 && Math.min(one, other) === Math.max(one, other) % 100) ||
+    (hasClock && /[ap]m/i.test(was + now) && Math.abs(one - other) === 12);
   const gained = [...theirs];
   const lost = ours.filter((part) => {
     const at = gained.findIndex((other) => isSame(part, other));
     return at < 0 || void gained.splice(at, 1);
   });
   const isSeconds = lost.length === 1 && /:\d\d:\d\d/.test(was) && !/:\d\d:\d\d/.test(now);
-  const mayGain = (part: number): boolean => part === 0 || (ours.length === 2 && (part === 1 || part > 1900));
+  const mayGain = (part: number): boolean =>
+    (part === 0 && now.includes(":")) || (ours.length === 2 && (part === 1 || part > 1900));
   return (lost.every((part) => part === 0) || isSeconds) && gained.every(mayGain);
 }
 

@@ -1,6 +1,8 @@
 import { answersKey, batchOfKey } from "../../answers/answer-file.ts";
 import type { BlobEntry } from "../../blobs/blobs.ts";
+import { summedName } from "../../blobs/checksums.ts";
 import { removeBlobs } from "../../blobs/remove-blobs.ts";
+import { allDecisions } from "../../ledger/jobs/decisions.ts";
 import { jobHash } from "../../ledger/jobs/job-lock.ts";
 import { listJobs } from "../../ledger/jobs/jobs.ts";
 import { storedAnswers } from "../../ledger/jobs/remove-job.ts";
@@ -39,7 +41,7 @@ export async function clean(target?: Target, options: CleanOptions = {}): Promis
   }
 }
 
-/** What killed processes left: half-written blobs, second copies of answers, and plans that never started. */
+/** What killed processes left: half-written blobs, second copies of answers, and plans and decisions that never counted. */
 async function removeLeftovers(ledger: Ledger): Promise<number> {
   const { blobs, db } = ledger;
   // Nothing is removed on the word of a copy.
@@ -51,6 +53,8 @@ async function removeLeftovers(ledger: Ledger): Promise<number> {
   const isSpare = ({ key }: BlobEntry): boolean => !wanted.has(key) && collected.has(batchOfKey(key));
   let freed = await removeBlobs(blobs, "tmp/", isOld);
   freed += await removeBlobs(blobs, "answers/", (blob) => isOld(blob) && isSpare(blob));
+  const decided = new Set((await allDecisions(db)).map(({ token }) => summedName(token)));
+  freed += await removeBlobs(blobs, "decisions/", (blob) => isOld(blob) && !decided.has(blob.key.split("/")[2] ?? ""));
 
   const hashes = new Set<string>();
   for await (const { key } of blobs.list("plans/")) hashes.add(key.split("/")[1] ?? "");

@@ -86,6 +86,13 @@ function notesOn(report: CheckReport, facts: PlanFacts, budgetNotes: Map<string,
   const notes: Message[] = [];
   if (hasUnappliedSteps)
     notes.push("The job's steps have been edited since its last full run. This retry uses them as they were.");
+  const { pins } = selection.cells;
+  const pinned = [...(pins?.placed.keys() ?? [])].flatMap((position) => selection.cells.pinAt(position) ?? []);
+  const stale = pinned.filter((pin) => pin.stale).length;
+  if (pinned.length > 0)
+    notes.push(
+      `Nothing is sent for ${plural(pinned.length, "pinned cell")}${stale > 0 ? `, of which ${formatCount(stale)} would be stale` : ""}.`,
+    );
   if (report.returned_rows > 0)
     notes.push(
       `In ${plural(report.returned_rows, "row")} the input now holds this job's own output. Steps read the original there.`,
