@@ -10,6 +10,8 @@ const NO_REASONS = {
   step_changed: 0,
   changed_keys: [],
   input_changed: 0,
+  judged: 0,
+  repaired: 0,
   retried: 0,
   unsent: 0,
 };
