@@ -130,6 +130,15 @@ describe("import", () => {
     expect((await job.status()).pins.edited).toBe(1);
   });
 
+  test("refuses an edit that a code page has cost some characters", async () => {
+    const job = await edited(named({ A: "mug \u2714", B: "lamp \u2714" }));
+    const saved = job.sheet().map((row) => ({ ...row, result: (row.result as string).replace("\u2714", "?") }));
+    expect(await job.importSheet(saved)).toMatchObject({ cells: 0 });
+    await expect(job.edit({ A: { result: "A mug ? for tea" } }, {}, saved)).rejects.toMatchObject({
+      code: "invalid_edit",
+    });
+  });
+
   test("holds a choice to its list", async () => {
     const job = await edited(ROWS, { step: { choose_from: ["Cups", "Lights", "Floors", "Other things"] } });
     await expect(job.edit({ A: { result: "Toys" } })).rejects.toMatchObject({ code: "invalid_edit" });

@@ -1,6 +1,12 @@
-import { expect, test } from "vitest";
+import { writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { describe, expect, test } from "vitest";
 import { answerFor } from "../../src/simulator/answers/answer-for.ts";
 import { eventually, PRIVATE, products, receiver, STEP, service, stoppedClock } from "../server/harness.ts";
+import { hasPostgres, suitePostgres } from "../support/postgres-server.ts";
+import { catalog } from "../support/rowmill.ts";
+import { startOnly } from "../support/start-only.ts";
+import { cluster, SOON } from "../workers/cluster.ts";
 
 test("a caller imports, approves and restores, and hears of stale cells", async () => {
   const [{ server }, site] = [await service([PRIVATE]), await receiver()];
@@ -46,4 +52,29 @@ test("an edit reaches a job that another process is running", async () => {
   clock.nowMs += 10_000;
   await server.until(id, { state: "finished", counts: { done: 2 } });
   expect([...simulator.billedPrompts().keys()].sort()).toEqual(["Title for Product 0", "Translate Mine"]);
+});
+
+describe.skipIf(!hasPostgres)("on PostgreSQL", () => {
+  const postgres = suitePostgres();
+
+  test("an edit reaches a worker that has none of the job's files", async () => {
+    const clock = stoppedClock();
+    const steps = { copy: STEP, local: { ...STEP, prompt: "Translate {{copy}}" } };
+    const files = {
+      "catalog.csv": catalog(1),
+      "job.yaml": JSON.stringify({ input: "catalog.csv", key: "SKU", steps }),
+    };
+    const shop = await cluster(postgres(), files, clock.options);
+    const accepted = async () => (await shop.statusOf("job.yaml")).batches.accepted;
+    await startOnly(join(shop.folder, "job.yaml"), { environment: shop.environment });
+    await shop.startWorker();
+    await expect.poll(accepted, SOON).toBe(1);
+    writeFileSync(join(shop.folder, "fixed.csv"), "SKU,copy\nS0,Mine\n");
+    expect((await shop.rowmill("import", "job.yaml", "fixed.csv", "--yes")).code).toBe(0);
+    await expect.poll(accepted, SOON).toBe(2);
+    clock.nowMs += 10_000;
+    expect(await shop.restingState("job.yaml")).toMatchObject({ state: "finished", pins: { edited: 1 } });
+    await shop.rowmill("export", "job.yaml");
+    expect(shop.readCsv("catalog.out.csv")).toMatchObject([{ copy: "Mine", local: answerFor("Translate Mine") }]);
+  });
 });

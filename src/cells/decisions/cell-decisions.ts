@@ -18,7 +18,7 @@ export async function decisionsAtEach(blobs: Blobs, cells: Cells, positions: num
   const lists = positions.map((position) => withEarlier(cells.pins?.placed.get(leaderOf(cells.leaders, position))));
   const values = await valuesOf(blobs, cells, lists.flat());
   let next = 0;
-  return lists.map((list) => list.map(({ kind, atMs }) => ({ ...(values[next++] as CellValue), kind, atMs })));
+  return lists.map((list) => list.map(({ kind, atMs }) => ({ kind, atMs, ...(values[next++] as CellValue) })));
 }
 
 export function valuesOf(blobs: Blobs, { plan }: Cells, decisions: Decided[]): Promise<CellValue[]> {

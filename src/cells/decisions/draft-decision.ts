@@ -15,7 +15,7 @@ import {
   type StoredValue,
   saveDecision,
 } from "./decision-store.ts";
-import { applyDecision, type Decided, type Pin, type Pins } from "./pins.ts";
+import { applyDecision, type Decided, type Pin, type Pins, pinOf } from "./pins.ts";
 import { nameCells, namingsOf } from "./row-names.ts";
 import { inputLabels } from "./stale-inputs.ts";
 
@@ -59,10 +59,19 @@ export async function draftDecision(
   const names = await nameCells(blobs, cells, named);
   let cellCount = cells.pins?.decided.length ?? 0;
   const entries = new Map<number, Entry>();
-  for (const { position, isStale, ...values } of chosen) {
+  for (const { position, value, before, isStale, isLifted, had } of chosen) {
     const cell = cells.pins?.placed.get(position)?.entry.cell ?? cellCount++;
     const name = names.get(position) as RowName;
-    entries.set(position, { cell, naming: position % width, ...name, ...values, ...(isStale && { isStale }) });
+    entries.set(position, {
+      cell,
+      naming: position % width,
+      value,
+      before,
+      isStale: isStale || undefined,
+      isLifted,
+      had,
+      ...name,
+    });
   }
   const decision = { namings, entries: [...entries.values()] };
   const pins = withDecision(cells.pins, kind, decision, entries);
@@ -158,6 +167,6 @@ function withDecision(
   const [decided, placed] = [[...(pins?.decided ?? [])], new Map(pins?.placed)];
   applyDecision(decided, kind, Date.now(), decision);
   for (const [position, { cell, isStale }] of entries)
-    placed.set(position, { ...(decided[cell] as Decided), stale: isStale ? "row" : undefined, hasSameStep: true });
+    placed.set(position, pinOf(decided[cell] as Decided, isStale && "row", true));
   return { seen: pins?.seen ?? 0, decided, placed, unplaced: pins?.unplaced ?? [] };
 }

@@ -46,6 +46,10 @@ export function applyDecision(decided: Decided[], kind: DecisionKind, atMs: numb
   }
 }
 
+export function pinOf({ kind, atMs, naming, entry, earlier }: Decided, stale: Pin["stale"], hasSameStep: boolean): Pin {
+  return { kind, atMs, naming, entry, earlier, stale, hasSameStep };
+}
+
 /** The latest first. */
 export function withEarlier(latest: Decided | undefined): Decided[] {
   const all: Decided[] = [];

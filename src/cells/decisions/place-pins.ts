@@ -9,7 +9,7 @@ import { type Leaders, leaderOf } from "../../plan/snapshot/row-identities.ts";
 import { cellsOf, rowsAsRead } from "../../plan/snapshot/stored-rows.ts";
 import { imagesLabelAt } from "../carry/images-label.ts";
 import { type Entry, loadDecision, type Naming } from "./decision-store.ts";
-import { applyDecision, type Decided, type Pin, type Pins, type Staleness } from "./pins.ts";
+import { applyDecision, type Decided, type Pin, type Pins, pinOf, type Staleness } from "./pins.ts";
 import { isSkipped, RowNamer, stepNaming } from "./row-names.ts";
 
 interface Table {
@@ -85,7 +85,7 @@ async function place(blobs: Blobs, table: Table, decided: Decided[]): Promise<Ma
         if (row === undefined) return true;
         const leader = Math.floor(positionOf(row) / width);
         const stale = stalenessOf(each, search, (each.entry.isGroup && search.values.get(leader)) || undefined, row);
-        placed.set(positionOf(row), { ...each, stale, hasSameStep: each.naming.asked === search.now.asked });
+        placed.set(positionOf(row), pinOf(each, stale, each.naming.asked === search.now.asked));
         return false;
       });
     }

@@ -248,7 +248,7 @@ class EditFinder {
         const message = `It has ${excerpt(after)}, and row ${other.edit.row} has ${excerpt(other.edit.after)}. Both show one cell, as the rows of a group do. Make them the same, or change only one.`;
         this.#found.problems.push({ code: "conflicting_edits", ...where, message });
       } else if (!other && stringifyJson(read.value) !== stringifyJson(was)) {
-        const edit = { ...where, key: this.#keyOf?.(sheet.row.cells) ?? "", before, after };
+        const edit = { key: this.#keyOf?.(sheet.row.cells) ?? "", before, after, ...where };
         edited.typed.set(place, { value: read.value, edit });
         this.#found.edits.push(edit);
         this.#edited.set(leader, edited);

@@ -106,7 +106,7 @@ class RowMatcher {
 
   #take(sheet: SheetRow, row: ResultRow): Matched {
     this.#isTaken[row.index] = 1;
-    return { ...sheet, row };
+    return { row, ...sheet };
   }
 
   #leaveOut(sheet: SheetRow, code: "unknown_row" | "ambiguous_row"): [] {

@@ -21,7 +21,7 @@ const SHOWN_DATE = /\p{L}|:|\d([./-]) ?\d+\1 ?\d/u;
 /** Words that a date or time may have besides a month's name. */
 const DATE_WORDS = /^(?:am|pm|t|z|[年月日년월일])$/;
 /** What a CSV in a Western code page cannot hold. Excel writes "?" for each. */
-const BEYOND_LATIN_1 = /[\u0100-\uffff]/;
+const NOT_WESTERN = /[^\s -\xff€‚„…‘’“”•–—™ŒœŠšŽžŸ]/;
 
 let months: Map<string, number> | undefined;
 
@@ -45,9 +45,8 @@ export function isRetyped(ours: string, theirs: string): boolean {
 /** Whether a changed cell has "?" where ours had characters that its file's encoding could not hold. */
 export function hasLostCharacters(ours: string, theirs: string): boolean {
   const marks = (text: string): number => text.split("?").length;
-  return (
-    BEYOND_LATIN_1.test(ours) && !BEYOND_LATIN_1.test(theirs) && marks(theirs) > marks(ours) && /\?\S/.test(theirs)
-  );
+  const hasStrayMark = /\?[\p{L}?]|(?:^|\s)\?/u.test(theirs) && marks(theirs) > marks(ours);
+  return hasStrayMark && NOT_WESTERN.test(ours) && !NOT_WESTERN.test(theirs);
 }
 
 export function truthOf(text: string): boolean | undefined {
@@ -75,7 +74,7 @@ export function skeletonOf(text: string): string {
 function hasOnlyLostCharacters(was: string, now: string): boolean {
   if (was.length !== now.length || !now.includes("?")) return false;
   for (let at = 0; at < was.length; at++)
-    if (was[at] !== now[at] && (now[at] !== "?" || !BEYOND_LATIN_1.test(was[at] as string))) return false;
+    if (was[at] !== now[at] && (now[at] !== "?" || !NOT_WESTERN.test(was[at] as string))) return false;
   return true;
 }
 

@@ -36,7 +36,8 @@ export function wholeValueReader({ choose_from, schema }: Step): ValueReader {
 /** A field that is cleared is blank text, or else null. */
 export function fieldReader(schema: JsonObject, field: string): ValueReader {
   const { $defs, definitions } = bareSchema(schema);
-  const check = answerChecker({ $defs, definitions, properties: { [field]: topProperties(schema).get(field) } });
+  const properties = Object.fromEntries(topProperties(schema));
+  const check = answerChecker({ $defs, definitions, properties, required: [field] });
   return (text, held) => {
     if (text === "") return { value: typeof held === "string" && !check(stringifyJson({ [field]: "" })) ? "" : null };
     const parsed = /^[[{]/.test(text) ? parseRecord(text) : undefined;

@@ -1,3 +1,4 @@
+import { DamagedBlob } from "../../blobs/damaged-blob.ts";
 import { ScratchBlobs } from "../../blobs/scratch-blobs.ts";
 import { Cells } from "../../cells/cells.ts";
 import { type Choice, type Draft, draftDecision } from "../../cells/decisions/draft-decision.ts";
@@ -23,6 +24,8 @@ export interface Deciding {
   /** Is called first in the write that makes a decision count, and says whether the command has been given before. */
   isRepeat?(write: Change): Promise<boolean>;
 }
+
+type Choose = (cells: Cells, setup: JobSetup) => Promise<AsyncIterable<Choice[]> | Choice[][]>;
 
 /** What a decision does to the job in force. */
 interface Effect {
@@ -54,36 +57,42 @@ export async function openCells(
  * running anywhere: one write adds the decision, wakes the job and says where it now stands. If the job was started,
  * came to rest or had another decision meanwhile, `choose` is asked again.
  */
-export async function decide(
-  deciding: Deciding,
-  kind: PinKind,
-  choose: (cells: Cells, setup: JobSetup) => Promise<AsyncIterable<Choice[]> | Choice[][]>,
-): Promise<number> {
+export async function decide(deciding: Deciding, kind: PinKind, choose: Choose): Promise<number> {
   const { ledger, name } = deciding;
   for (let tries = 0; tries < MAX_TRIES; tries++) {
-    const { record, stored, cells } = await openCells(ledger, name);
-    if (cells.plan.layout.resultLines)
-      throw new RowmillError(
-        "cannot_pin",
-        "This job's results are the provider's own lines, which cannot be edited or approved.",
-      );
-    const inForce = jobInForce(record);
-    const draft = await draftDecision(ledger.blobs, cells, kind, await choose(cells, inForce.setup));
-    if (!draft) return 0;
-    const effect = await effectOf(deciding, inForce, stored, draft);
-    const count = await change(ledger, Date.now(), async (write) => {
-      const job = await findJob(write.db, name);
-      const isStillRunning = job?.state === "running" && record.state === "running";
-      if (job?.started !== record.started || (job.version !== record.version && !isStillRunning)) return undefined;
-      if (await hasDecisionSince(write.db, draft.row.job_hash, draft.pins.seen)) return undefined;
-      if (await deciding.isRepeat?.(write)) return 0;
-      await insertDecision(write, draft.row);
-      await takeEffect(write, job, effect);
-      return draft.entries.size;
+    const started = (await findJob(ledger.db, name))?.started;
+    const count = await tryToDecide(deciding, kind, choose).catch(async (error: unknown) => {
+      // A start removes the plan before it.
+      if (!(error instanceof DamagedBlob) || (await findJob(ledger.db, name))?.started === started) throw error;
+      return undefined;
     });
     if (count !== undefined) return count;
   }
   throw new RowmillError("job_busy", `"${name}" kept changing meanwhile, and nothing was pinned. Try again.`);
+}
+
+async function tryToDecide(deciding: Deciding, kind: PinKind, choose: Choose): Promise<number | undefined> {
+  const { ledger, name } = deciding;
+  const { record, stored, cells } = await openCells(ledger, name);
+  if (cells.plan.layout.resultLines)
+    throw new RowmillError(
+      "cannot_pin",
+      "This job's results are the provider's own lines, which cannot be edited or approved.",
+    );
+  const inForce = jobInForce(record);
+  const draft = await draftDecision(ledger.blobs, cells, kind, await choose(cells, inForce.setup));
+  if (!draft) return 0;
+  const effect = await effectOf(deciding, inForce, stored, draft);
+  return change(ledger, Date.now(), async (write) => {
+    const job = await findJob(write.db, name);
+    const isStillRunning = job?.state === "running" && record.state === "running";
+    if (job?.started !== record.started || (job.version !== record.version && !isStillRunning)) return undefined;
+    if (await hasDecisionSince(write.db, draft.row.job_hash, draft.pins.seen)) return undefined;
+    if (await deciding.isRepeat?.(write)) return 0;
+    await insertDecision(write, draft.row);
+    await takeEffect(write, job, effect);
+    return draft.entries.size;
+  });
 }
 
 async function effectOf(
