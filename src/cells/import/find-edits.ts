@@ -163,7 +163,9 @@ class EditFinder {
       names: this.#names,
       differences: (sheet: SheetRow, { results }: ResultRow): number =>
         results.reduce((sum, result, step) => sum + this.#changed(sheet, step, result).length, 0),
-      warn: (problem: Problem): void => void found.warnings.push(problem),
+      warn(problem: Problem): void {
+        if (problem.row !== table.detected.totalRow) found.warnings.push(problem);
+      },
     };
     for await (const rows of matchRows(matching, counted())) await this.#compare(rows);
     found.warnings.unshift(...table.warnings);
