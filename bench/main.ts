@@ -1,6 +1,7 @@
 // `npm run bench -- [NAME...] [--rounds N]`. docs/performance.md says what each measures.
 import { availableParallelism, cpus } from "node:os";
 import { parseArgs } from "node:util";
+import { storedChecks } from "./checks.ts";
 import { features, fullLedger, laterWeeks, quickCommands } from "./features.ts";
 import { pacing } from "./pacing.ts";
 import { pipelineFlow, pipelineSizes } from "./pipelines.ts";
@@ -17,6 +18,7 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
   images: () => imageRace(500, rounds),
   "images-large": () => imageRace(2000, rounds),
   check: () => checkRace(500_000, rounds),
+  checks: () => storedChecks(500_000),
   quick: () => quickCommands(500_000, rounds),
   plain: () => textRace(500_000, rounds, ["plain"]),
   small: () => textRace(3000, rounds, ["plain", "ai-sdk"]),

@@ -1,7 +1,7 @@
 import type { RowStatus } from "../connectors/sinks/job-results.ts";
-import { isFeed, isShop } from "../connectors/sinks/output-format.ts";
 import type { AnswerFault } from "../definition/answer-checker.ts";
 import type { Ledger } from "../ledger/ledger.ts";
+import { hasChecks } from "../plan/checks/has-checks.ts";
 import { StepGraph } from "../plan/pipeline/step-graph.ts";
 import type { Plan } from "../plan/plan.ts";
 import { loadLeaders } from "../plan/plan-store.ts";
@@ -21,8 +21,6 @@ export type { Resolved };
 /** What must be said of a plan that has just been made. */
 interface Unsaved {
   leaders?: Leaders;
-  /** False if its rows were not kept, as by `check`. Its answers cannot be put through checks then. */
-  hasRows?: boolean;
 }
 
 const STATUSES: RowStatus[] = ["pending", "pending", "done", "failed", "skipped", "invalid", "blocked"];
@@ -42,7 +40,7 @@ export class Cells implements CellView {
   #failed: FailedChecks;
 
   /** Without a ledger, nothing has been sent. */
-  static async of(plan: Plan, ledger: Ledger | undefined, { leaders, hasRows = true }: Unsaved = {}): Promise<Cells> {
+  static async of(plan: Plan, ledger: Ledger | undefined, { leaders }: Unsaved = {}): Promise<Cells> {
     const states = await RequestStates.of(plan, StepGraph.of(plan.layout).isPipeline);
     const cells = new Cells(
       plan,
@@ -50,7 +48,7 @@ export class Cells implements CellView {
       leaders ?? (ledger && (await loadLeaders(ledger.blobs, plan))),
       new FailedChecks(),
     );
-    if (ledger && hasRows && plan.layout.job.outputs?.some(({ format }) => isFeed(format) || isShop(format))) {
+    if (ledger && hasChecks(plan.layout.job)) {
       const checker = new (await import("./checks/cell-checker.ts")).CellChecker(ledger.blobs, cells);
       states.afterFolding = async () => {
         cells.#failed = await checker.catchUp();

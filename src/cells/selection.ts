@@ -70,6 +70,7 @@ export class Selection {
   #listed: { version: number; work: Work } | undefined;
   /** By route. A job is woken far more often than its requests change. */
   readonly #pending: { revision: number; found: Uint32Array }[] = [];
+  #failedChecks: { version: number; owners: Uint32Array[] } | undefined;
   #tallied: { revision: number; tally: Tally } | undefined;
 
   constructor(cells: Cells, { sample, only }: Pick<RunSettings, "sample" | "only">) {
@@ -171,15 +172,19 @@ export class Selection {
     return found;
   }
 
-  /** How many of a route's requests are done, with an answer that fails a check. */
-  failedChecksOf(route: number): number {
-    if (!this.cells.hasFailedChecks) return 0;
-    const owners = new Set<number>();
-    this.eachSendable((position) => {
-      const request = this.requestAt(position);
-      if (request >= 0 && this.cells.failedCheck(position, request)) owners.add(this.states.ownerOf(request));
-    });
-    return [...owners].filter((owner) => this.plan.requests.get(owner, Field.route) === route).length;
+  /** A route's requests that are done, with an answer that fails a check, by owner. */
+  failedChecksOf(route: number): Uint32Array {
+    const { cells, plan } = this;
+    if (!cells.hasFailedChecks) return new Uint32Array();
+    if (this.#failedChecks?.version !== cells.version) {
+      const hasFailed = new Uint8Array(plan.requests.length);
+      this.eachSendable((position) => {
+        const request = this.requestAt(position);
+        if (request >= 0 && cells.failedCheck(position, request)) hasFailed[request] = 1;
+      });
+      this.#failedChecks = { version: cells.version, owners: byRoute(plan, hasFailed) };
+    }
+    return this.#failedChecks.owners[route] as Uint32Array;
   }
 
   hasAny(state: State): boolean {
@@ -282,9 +287,17 @@ export class Selection {
         if (!isFirst(position, FAILED_REDO)) return;
         failedRedos++;
       } else if (!isNew || (status !== "failed" && status !== "invalid")) return;
-      const { code = "", message = "", remedy } = this.cells.faultAt(position) ?? {};
-      const error = errors.get(code) ?? { code, message, count: 0, ...(remedy && { remedy }) };
-      errors.set(code, error);
+      const fault = this.cells.faultAt(position);
+      const { code = "", check, remedy } = fault ?? {};
+      const key = check === undefined ? code : `${code} ${check}`;
+      const error = errors.get(key) ?? {
+        code,
+        ...(check && { check }),
+        message: fault?.message ?? "",
+        count: 0,
+        ...(remedy && { remedy }),
+      };
+      errors.set(key, error);
       error.count++;
     });
     const commonestFirst = [...errors.values()].sort((a, b) => b.count - a.count);

@@ -93,7 +93,7 @@ export async function estimate(facts: EstimateFacts, unspentMicroUsd: number | u
       budgetNotes.set(route.step, budgetNote(share, costs, pending));
     if (route.origin !== "earlier" && !step.models.includes(route.lane.model)) step.models.push(route.lane.model);
     step.awaited += awaited.length;
-    const failedChecks = selection.failedChecksOf(index);
+    const failedChecks = selection.failedChecksOf(index).length;
     step.already_done += inState(State.done).length - failedChecks;
     step.in_progress += inState(State.open).length;
     step.failed += inState(State.failed).length + failedChecks;

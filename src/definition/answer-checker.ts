@@ -2,7 +2,7 @@ import { createRequire } from "node:module";
 import type { Ajv2020, ErrorObject, ValidateFunction } from "ajv/dist/2020.js";
 import { isJsonObject, type JsonObject } from "../json/json.ts";
 import { RowmillError } from "../problems/rowmill-error.ts";
-import { checkableSchema } from "./checkable-schema.ts";
+import { checkableSchema, type FillTemplate } from "./checkable-schema.ts";
 import { linearPattern } from "./linear-pattern.ts";
 import { bareSchema, topFields } from "./schema-forms.ts";
 import { excerpt } from "./template-error.ts";
@@ -15,18 +15,25 @@ export interface AnswerFault {
   message: string;
 }
 
-/** Throws `invalid_schema`. The function that it returns says why an answer is not usable, or nothing if it is. */
-export function answerChecker(schema: JsonObject): (text: string) => AnswerFault | undefined {
-  const validate = compile(bareSchema(schema));
+/**
+ * Throws `invalid_schema`. The function that it returns says why an answer is not usable, or nothing if it is.
+ * `fill` may give Ajv's `$data` references, which then point into `values`.
+ */
+export function answerChecker(
+  schema: JsonObject,
+  fill?: FillTemplate,
+): (text: string, values?: unknown[]) => AnswerFault | undefined {
+  const validate = compile(bareSchema(schema), fill);
   const hasFields = topFields(schema).length > 0;
-  return (text) => {
+  return (text, values) => {
     try {
       const answer: unknown = JSON.parse(text);
       const fields = isJsonObject(answer) ? Object.values(answer) : undefined;
       if (fields?.every((field) => field === null) && (hasFields || fields.length > 0)) {
         return { code: "empty", message: "Every field of the answer is null." };
       }
-      if (!validate(answer)) return { code: "schema_mismatch", message: mismatch(validate.errors ?? []) };
+      const context = values && ({ rootData: values } as Parameters<ValidateFunction>[1]);
+      if (!validate(answer, context)) return { code: "schema_mismatch", message: mismatch(validate.errors ?? []) };
     } catch {
       return { code: "invalid_json", message: `The answer is not valid JSON: ${excerpt(text)}.` };
     }
@@ -34,21 +41,22 @@ export function answerChecker(schema: JsonObject): (text: string) => AnswerFault
   };
 }
 
-function compile(schema: JsonObject): ValidateFunction {
-  const ajv = newAjv();
+function compile(schema: JsonObject, fill: FillTemplate | undefined): ValidateFunction {
+  const ajv = newAjv(fill !== undefined);
   try {
-    return ajv.compile(checkableSchema(schema));
+    return ajv.compile(checkableSchema(schema, fill));
   } catch (error) {
     throw new RowmillError("invalid_schema", `Answers cannot be held to the schema: ${(error as Error).message}.`);
   }
 }
 
 /** One for each schema, since an instance holds on to all that it has compiled. */
-function newAjv(): Ajv2020 {
+function newAjv($data: boolean): Ajv2020 {
   const require = createRequire(import.meta.url);
   const library = require("ajv/dist/2020.js") as typeof import("ajv/dist/2020.js");
   const { fullFormats } = require("ajv-formats/dist/formats.js") as typeof import("ajv-formats/dist/formats.js");
   return new library.Ajv2020({
+    $data,
     strict: false,
     logger: false,
     meta: false,
@@ -81,6 +89,7 @@ function mismatch(errors: ErrorObject[]): string {
     );
     return `${subject} must be ${[...new Set(types)].join(" or ")}.`;
   }
-  if (allowedValues) return `${subject} is none of the schema's ${allowedValues.length} choices.`;
+  if (allowedValues)
+    return `${subject} is none of the schema's ${allowedValues.filter((value: unknown) => value !== null).length} choices.`;
   return `${subject} ${error?.message?.replace("NOT", "not")}.`;
 }

@@ -13,12 +13,15 @@ const SCHEMAS = [
 ];
 const UNCHECKED = ["$schema", "$id", "id", "$async", "nullable", "additionalItems"];
 
+/** Is shown each keyword that holds a template, or "" for a part that cannot be checked for one. What it returns stands in for a keyword's value. */
+export type FillTemplate = (keyword: string, template: Json) => Json | undefined;
+
 /**
  * A user's schema, of any common draft, as the draft 2020-12 schema that answers are held to. An object with no
  * `required` list requires all. An optional property may be null, since that is how strict mode leaves it out.
- * What a template fills in is not checked.
+ * What a template fills in is not checked, unless `fill` says how.
  */
-export function checkableSchema(root: JsonObject): JsonObject {
+export function checkableSchema(root: JsonObject, fill?: FillTemplate): JsonObject {
   /** Where each subschema went, by JSON Pointer, so that `$ref`s can follow. */
   const moves = new Map<string, string>();
   const referrers: JsonObject[] = [];
@@ -26,7 +29,7 @@ export function checkableSchema(root: JsonObject): JsonObject {
   function convert(schema: Json | undefined, from: string, to: string, inherited?: Json[]): Json {
     moves.set(from, to);
     if (typeof schema === "boolean") return schema;
-    if (typeof schema === "string" && holdsTemplate(schema)) return true;
+    if (typeof schema === "string" && holdsTemplate(schema)) return fill?.("", schema) ?? true;
     if (!isJsonObject(schema)) throw new Error(`${from} must be a schema, such as { type: string }`);
     const hasList = inherited !== undefined || listsRequired(schema);
     const implied = !hasList && isJsonObject(schema.properties) ? Object.keys(schema.properties) : undefined;
@@ -52,7 +55,10 @@ export function checkableSchema(root: JsonObject): JsonObject {
         result[keyword] = value.map((each, index) => member(String(index), each));
       } else if (SCHEMAS.includes(keyword)) {
         // Loosening a condition would tighten the schema.
-        if ((keyword === "not" || keyword === "if") && holdsTemplate(value)) continue;
+        if ((keyword === "not" || keyword === "if") && holdsTemplate(value)) {
+          fill?.("", value);
+          continue;
+        }
         result[keyword] = convert(
           value,
           `${from}/${written}`,
@@ -60,6 +66,10 @@ export function checkableSchema(root: JsonObject): JsonObject {
           CONDITIONS.includes(keyword) ? [] : undefined,
         );
       } else if (!holdsTemplate(value)) result[keyword] = withDoubles(withCountAsNumber(keyword, value));
+      else {
+        const filled = fill?.(keyword, value);
+        if (filled !== undefined) result[keyword] = filled;
+      }
     }
     if (implied) result.required = implied;
     if (typeof schema.properties === "string") delete result.additionalProperties;

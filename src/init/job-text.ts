@@ -27,6 +27,9 @@ const MAX_OUTPUT_TOKENS = 16_000;
 const CHARACTERS_PER_HTML_TOKEN = 3;
 const MAX_LISTED_COLUMNS = 100;
 const COMMENT_WIDTH = 100;
+const NO_NEW_NUMBERS = "description: Use no number that the facts lack.";
+/** Merchant Center allows no promotional text in a title. These are hardly ever part of a product's name. */
+const PROMOTIONS = ["free shipping", "free delivery", "best price", "lowest price", "buy now", "on sale"];
 const SHOP_TITLES = { shopify: "Shopify export", woocommerce: "WooCommerce export", merchant: "Merchant Center feed" };
 
 /** A job file that runs as it is, and also with the settings after a single "# " switched on. Notes start with "##". */
@@ -85,10 +88,17 @@ function stepLines({ model, shop }: JobDraft): string[] {
     "schema:",
     "  type: object",
     "  properties:",
-    "    title: { type: string, maxLength: 150 }",
-    `    description: { type: string${html ? "" : ", maxLength: 5000"} }`,
+    `    title: { type: string, maxLength: 150, ${NO_NEW_NUMBERS} }`,
+    `    description: { type: string${html ? "" : ", maxLength: 5000"}, ${NO_NEW_NUMBERS} }`,
     "  required: [title, description]",
     ...cap,
+    "## An answer that breaks a check is not used. Checks cost nothing, also when you change them.",
+    "checks:",
+    `  - numbers_from: ${scalar(shop.facts.map((column) => output(column)).join(" | "))}`,
+    `  - banned: [${PROMOTIONS.join(", ")}]`,
+    "    field: title",
+    "## Such an answer is sent back once, with what is wrong with it. That is one more request for its row.",
+    "repair: { rounds: 1 }",
   ];
 }
 

@@ -74,9 +74,11 @@ export const statusSchema = z.object({
   waiting_since: time("2027-01-04T09:05:00.000Z"),
   driven: field(z.boolean(), false, "Whether a process is at work on it. Without one, a running job waits."),
   collect_by: time("2027-02-02T09:05:00.000Z", "After this, the provider may drop results that were not collected."),
-  errors: field(z.array(z.object({ code: z.string(), message: z.string(), count: z.int() })), [
-    { code: "truncated", message: "The answer was cut off.", count: 10 },
-  ]),
+  errors: field(
+    z.array(z.object({ code: z.string(), check: z.string().optional(), message: z.string(), count: z.int() })),
+    [{ code: "truncated", message: "The answer was cut off.", count: 10 }],
+    "Commonest first. check_failed is counted for each check, which check names.",
+  ),
   events: field(
     z.array(z.object({ at: z.string(), code: z.string(), message: z.string() })),
     [{ at: "2027-01-04T09:04:00.000Z", code: "queue_full", message: "The provider's queue was full." }],

@@ -8,6 +8,7 @@ import type { Findings, Problem } from "../problems/problem.ts";
 import { RowmillError } from "../problems/rowmill-error.ts";
 import type { Lane } from "../providers/adapter.ts";
 import { adapterFor } from "../providers/adapter-for.ts";
+import { checkChecks } from "./checks/check-checks.ts";
 import { checkGraph } from "./pipeline/check-graph.ts";
 import { collectFindings, compileJob, type PlanSetup } from "./render/compile-job.ts";
 
@@ -46,6 +47,9 @@ export function checkJob(setup: PlanSetup, envelope: JsonObject, readyLanes: Lan
     return requests.settings;
   });
   checkGraph(setup.layout, (step) => collectFindings({ problems, warnings }, step));
+  const checks = checkChecks(setup.layout);
+  problems.push(...checks.problems);
+  warnings.push(...checks.warnings);
   const outputs = checkOutputs(setup.layout);
   return { problems: [...problems, ...outputs.problems], warnings: [...warnings, ...outputs.warnings], settings };
 }

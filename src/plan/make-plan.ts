@@ -15,7 +15,7 @@ import { RowmillError } from "../problems/rowmill-error.ts";
 import { borrowBuffer } from "../threads/buffer-pool.ts";
 import { mapChunks } from "../threads/map-chunks.ts";
 import { checkJob, withoutEchoes } from "./check-job.ts";
-import { StepGraph } from "./pipeline/step-graph.ts";
+import { needsStoredRows } from "./checks/has-checks.ts";
 import type { Plan, StoredChunk } from "./plan.ts";
 import { newPlanId, planPrefix, saveNamedFiles } from "./plan-store.ts";
 import { withFirstMenuOnly } from "./render/choice-requests.ts";
@@ -39,7 +39,7 @@ export interface PlanOrder extends Pick<PlanSetup, "folder" | "hosts" | "nowMs">
   rows?: Rows;
   /** Where the rows and bodies go. Without it nothing is written. */
   blobs?: Blobs;
-  /** Takes the place of `blobs` for a pipeline that is only checked, whose later requests are made from stored rows. */
+  /** Takes the place of `blobs` for a job that is only checked, if it `needsStoredRows`. */
   scratch?: Blobs;
   /** Whether to try the media URLs. */
   urls: boolean;
@@ -80,7 +80,7 @@ export async function makePlan(order: PlanOrder): Promise<Planned> {
   const id = newPlanId(order.name);
   const source = await openSource(order.job, order.rows);
   const layout = resultLayout(order.job, source, order.hosts);
-  const blobs = order.blobs ?? (StepGraph.of(layout).isPipeline ? order.scratch : undefined);
+  const blobs = order.blobs ?? (needsStoredRows(layout) ? order.scratch : undefined);
   const collector = new RequestCollector(order.name, blobs, planPrefix(id));
   try {
     return await planInto(collector, { id, source, layout }, { ...order, blobs });
@@ -97,7 +97,16 @@ async function planInto(
 ): Promise<Planned> {
   const { job, folder, hosts, nowMs } = order;
   const readyMade = source.readyMade?.provider;
-  const setup = { layout, folder, readyMade, hosts, nowMs, keepBodies: !!order.blobs, keepUrls: order.urls };
+  const setup = {
+    layout,
+    folder,
+    readyMade,
+    hosts,
+    nowMs,
+    keepBodies: !!order.blobs,
+    keepUrls: order.urls,
+    triesChecks: true,
+  };
   const steps = Object.entries(job.steps);
 
   const found = { problems: [] as Problem[][], warnings: [] as Problem[][], urls: [] as RowUrl[][], hasUrls: false };
@@ -194,7 +203,8 @@ async function* chunksToPlan(
   problems: Problem[][],
   originalsOf: (rows: Cell[][]) => Promise<Cell[][] | undefined> | undefined,
 ): AsyncGenerator<ChunkToPlan> {
-  const templateBytes = JSON.stringify(Object.values(job.steps).map(withFirstMenuOnly), withoutTables).length;
+  const asked = Object.values(job.steps).map((step) => ({ ...withFirstMenuOnly(step), checks: undefined }));
+  const templateBytes = JSON.stringify(asked, withoutTables).length;
   const most = Math.min(MAX_CHUNK_ROWS, Math.ceil(MAX_CHUNK_TEMPLATE_BYTES / templateBytes));
   let firstIndex = 0;
   for await (const chunk of table.chunks) {

@@ -9,6 +9,7 @@ import type { CellView } from "../cell-view.ts";
 import { inputRowsOf } from "../input-rows.ts";
 import { readResults } from "../result-reader.ts";
 import { FailedChecks } from "./failed-checks.ts";
+import { stepAnswerCheck } from "./step-answer-check.ts";
 
 /** Checks that share one reading of the rows: those of one step, or those of all the outputs. */
 interface Reading {
@@ -44,6 +45,7 @@ export class CellChecker {
       return checks.length > 0 ? [{ checks, step, steps, checked: new Uint32Array(plan.rowCount) }] : [];
     };
     this.#readings = [
+      ...plan.layout.steps.flatMap((_, step) => reading([stepAnswerCheck(plan, step)], step)),
       ...reading(outputAnswerChecks(plan.layout, inputRowsOf(blobs, plan))),
     ];
     const reads = this.#readings.flatMap(({ checks }) => checks).flatMap((check) => check.reads);
@@ -73,14 +75,20 @@ export class CellChecker {
     }
   }
 
-  async #check(cells: CellView, { checks, step, steps }: Reading, rows: Uint32Array, failed: FailedChecks): Promise<void> {
+  async #check(
+    cells: CellView,
+    { checks, step, steps }: Reading,
+    rows: Uint32Array,
+    failed: FailedChecks,
+  ): Promise<void> {
     const { plan, states, leaders } = cells;
     const isOwn = step !== undefined;
+    const requestAt = (index: number, nth: number): number => cells.candidateAt(index * plan.layout.steps.length + nth);
     for await (const piece of readResults(this.#blobs, cells, rows, isOwn ? steps : undefined)) {
       for (const check of checks) {
-        for (const failure of await check.failures(piece, (index) => cells.candidateAt(index * plan.layout.steps.length + (step ?? 0)))) {
+        for (const failure of await check.failures(piece, requestAt)) {
           const position = failure.index * plan.layout.steps.length + failure.step;
-          const request = cells.candidateAt(position);
+          const request = requestAt(failure.index, failure.step);
           if (request >= 0 && (isOwn || !states.wasJudged(request)))
             failed.add(leaderOf(leaders, position), states.ownerOf(request), failure);
         }

@@ -36,8 +36,8 @@ export interface Redo extends Omit<Target, "plan"> {
   settingsOf(step: string): string[];
 }
 
-/** These decide the output's columns, or which rows have a request at all. */
-const FIXED_KEYS = ["kind", "schema", "choose_from", "when", "group_by", "share_identical"] as const;
+/** These decide the output's columns, which rows have a request at all, or which answers count. */
+const FIXED_KEYS = ["kind", "schema", "choose_from", "when", "group_by", "share_identical", "checks"] as const;
 
 /** Stores a segment that gives each picked cell a new request, and returns its prefix. Nothing if no cell needs one. */
 export async function planRedo(redo: Redo): Promise<string | undefined> {

@@ -6,8 +6,8 @@ import type { ResultLayout, ResultRow } from "./job-results.ts";
 export interface AnswerCheck {
   /** For each thing that it judges, the positions of the steps whose results decide that. */
   reads: number[][];
-  /** For rows in ascending order. It may fail only results that are done. `requestOf` gives the request that is checked in a row. */
-  failures(rows: ResultRow[], requestOf: (index: number) => number): Promise<CheckFailure[]>;
+  /** For rows in ascending order. It may fail only results that are done. `requestAt` gives the request behind one. */
+  failures(rows: ResultRow[], requestAt: (index: number, step: number) => number): Promise<CheckFailure[]>;
 }
 
 export interface CheckFailure {

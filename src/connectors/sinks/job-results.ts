@@ -74,7 +74,7 @@ export interface JobResults extends ResultLayout {
   stepCounts: Record<RowStatus, number>[];
   spentUsd: number;
   /** Commonest first. */
-  errors: { code: string; message: string; count: number }[];
+  errors: { code: string; check?: string; message: string; count: number }[];
   /** Needs no read. */
   statusAt(index: number, step: number): RowStatus;
   /** Every row in order, a few at a time. May be called again. */

@@ -8,7 +8,7 @@ import { isTemplate } from "../liquid/scan-template.ts";
 import { excerpt } from "../template-error.ts";
 import { type FileRef, type FileUse, fileUseOf, isFileRef } from "../written-job.ts";
 import { readFileValue } from "./read-file-value.ts";
-import type { Scope } from "./scope.ts";
+import { asData, type Scope } from "./scope.ts";
 
 /** Of each file that a `{ file }` names. Every plan holds what is read from it. */
 export const MAX_NAMED_FILE_BYTES = 5_000_000;
@@ -75,15 +75,27 @@ export class FileReader {
         });
       }
       const [file, place] = [scope.text(value.file), z.core.toDotPath(path)];
-      if (!isTemplate(file)) return this.read({ file }, use, place);
+      if (!isTemplate(file)) {
+        const content = await this.read({ file }, use, place);
+        // A check's list holds templates where it is written in the job, and a file's lines are data.
+        return path[0] === "checks" && path.length > 1 && typeof use === "object" ? asData(content) : content;
+      }
       const message = `${place}: ${excerpt(value.file)} is read once for all rows, so its name may hold vars and no columns. Read each file into a var, and choose between those.`;
       throw new RowmillError("invalid_file", message);
     };
     return fill(step, stepSchema, []) as Promise<object>;
   }
 
-  /** Throws if the model would be sent a file's name as all of its prompt, or of its system prompt. */
-  refuseNameAsText(step: { system?: unknown; prompt?: unknown }): void {
+  /** Throws if the model would be sent a file's name as all of its prompt, or of its system prompt, or a check would look for it. */
+  refuseNameAsText(step: { system?: unknown; prompt?: unknown; checks?: unknown }): void {
+    for (const check of [step.checks].flat().filter(isJsonObject)) {
+      for (const key of ["banned", "contains"]) {
+        const name = check[key];
+        if (typeof name !== "string" || name.length > MAX_NAME_CHARACTERS || !FILE_NAME.test(name)) continue;
+        const fact = `${key} is only a file's name, and answers would be searched for that name. To read its list, write { file: ${name} }.`;
+        if (key === "banned" || this.#files.has(name)) throw new RowmillError("file_name_as_text", fact);
+      }
+    }
     for (const key of ["system", "prompt"] as const) {
       const text = typeof step[key] === "string" ? step[key].trim() : "";
       if (text.length > MAX_NAME_CHARACTERS || text.includes("\n") || isTemplate(text)) continue;

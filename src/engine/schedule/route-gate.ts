@@ -1,5 +1,5 @@
 import type { Selection } from "../../cells/selection.ts";
-import { judgedTally } from "../../cost/judged-tally.ts";
+import { judgedTally, lostToChecks } from "../../cost/judged-tally.ts";
 import { PILOT_REQUESTS } from "../../cost/pilot.ts";
 import { type Batch, OPEN_STATES, UNSENT_STATES } from "../../ledger/batches/batch.ts";
 import type { QueueLimits } from "../../ledger/batches/queues.ts";
@@ -50,7 +50,10 @@ export async function failureGate(
   const mostFailed = pilot.failed > Math.max(PILOT_REQUESTS, pilot.done + pilot.failed + pilot.again) / 2;
   const hasFailed = mostFailed || (pilot.done === 0 && pilot.again >= 3 * PILOT_REQUESTS);
   // Rows that have been mended are new requests, and no longer count against the step.
-  if (hasFailed && selection.requestsIn(index, State.failed).length > PILOT_REQUESTS / 2) {
+  if (
+    hasFailed &&
+    selection.requestsIn(index, State.failed).length + lostToChecks(selection, index).length > PILOT_REQUESTS / 2
+  ) {
     return { kind: "hold", reason: "pilot_failed", ...advise(failed("Most of the pilot"), "skip_pilot") };
   }
   const run = await judgedTally(db, selection, route.definition, { afterId: job.started });

@@ -9,7 +9,6 @@ import type { Job } from "../../definition/job-schema.ts";
 import type { JobRecord } from "../../ledger/jobs/job-record.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import { makePlan, type Planned } from "../../plan/make-plan.ts";
-import { StepGraph } from "../../plan/pipeline/step-graph.ts";
 import { addSegment } from "../../plan/segments/segment.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import type { Located } from "../locate-job.ts";
@@ -29,7 +28,7 @@ export interface PlanContext {
   /** The job as it is in force, whose cells the plan carries on. */
   record: JobRecord | undefined;
   nowMs: number;
-  /** False only checks. The ledger's blobs must then be `ScratchBlobs`, since a pipeline's rows are stored all the same. */
+  /** False only checks. The ledger's blobs must then be `ScratchBlobs`, since some jobs' rows are stored all the same. */
   store: boolean;
 }
 
@@ -67,7 +66,7 @@ export async function planJob(
     const target = { name: located.name, ledger, plan, hosts: hostsOf(located.environment), nowMs };
     addSegment(plan, await renewRedos(target, planned.leaders, outdatedRedos));
   }
-  const unsaved = { leaders: planned.leaders, hasRows: store || StepGraph.of(plan.layout).isPipeline };
+  const unsaved = { leaders: planned.leaders };
   const cellsOfPlan = async (): Promise<Cells> => {
     const made = await Cells.of(plan, ledger, unsaved);
     const isSound = planned.problems.every(({ index }) => index !== undefined);

@@ -72,6 +72,8 @@ export interface Counts {
 /** Its message is one example. */
 export interface ErrorCount extends Advice {
   code: string;
+  /** For `check_failed`, which is counted for each check. */
+  check?: string;
   count: number;
 }
 

@@ -27,6 +27,8 @@ export interface PlanSetup {
   /** False when only checking. */
   keepBodies: boolean;
   keepUrls: boolean;
+  /** Whether to try the templates of the steps' checks on each row, as a new plan does. */
+  triesChecks?: boolean;
 }
 
 export interface CompiledJob {

@@ -12,6 +12,7 @@ import type { Problem } from "../../problems/problem.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import { adapterFor } from "../../providers/adapter-for.ts";
 import type { ChunkTask } from "../../threads/map-chunks.ts";
+import { checkTrials } from "../checks/check-checks.ts";
 import { StepGraph } from "../pipeline/step-graph.ts";
 import { checkKey, Identities, Identity } from "../snapshot/row-identities.ts";
 import { eachRow, unpackRows, withOriginals } from "../snapshot/row-pack.ts";
@@ -75,6 +76,7 @@ export class ChunkPlanner {
   readonly #columns: string[];
   readonly #job: CompiledJob;
   readonly #checkRow: OutputCheck["row"];
+  readonly #tryChecks: ReturnType<typeof checkTrials>;
   readonly #isProduct: ReturnType<typeof productsWrittenBack>;
   readonly #readySettings: JsonObject = {};
 
@@ -88,6 +90,7 @@ export class ChunkPlanner {
     this.#columns = [...columns, ...new Set(missing)];
     this.#job = compileJob(setup, this.#columns, findFile);
     this.#checkRow = setup.readyMade ? undefined : checkOutputs({ ...setup.layout, columns }).row;
+    this.#tryChecks = setup.triesChecks ? checkTrials({ ...setup.layout, columns: this.#columns }) : [];
     this.#isProduct = setup.readyMade ? [] : productsWrittenBack({ ...setup.layout, columns });
     const step = this.#job.steps[0]?.step;
     if (setup.readyMade && step) {
@@ -102,6 +105,7 @@ export class ChunkPlanner {
     const requests = new ChunkRequests(this.#setup, rowCount * steps.length, buffer, firstIndex === 0);
     const identities = new Identities();
     const findings = new RowFindings();
+    const inColumns = { problem: findings.problemInColumn.bind(findings) };
     const recordKeys = new Set<string>();
     const hasKey = keyColumns.length > 0 && keyColumns.every((column) => column < this.knownColumns || this.#mayGrow);
 
@@ -136,6 +140,7 @@ export class ChunkPlanner {
             requests.add(position, stepIndex, step.requests.provider, step.requests.settings, request, findings);
             if (placeholders) requests.asPlaceholder(position, placeholders.identityOf(asRead));
           }
+          if (!requests.isSkipped(position)) this.#tryChecks[stepIndex]?.(asRead, inColumns);
         } catch (error) {
           reportThrown(error, findings);
         }

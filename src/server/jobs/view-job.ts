@@ -35,7 +35,12 @@ export async function viewJob({ ledger, secrets }: Service, db: Sql, name: strin
     has_results: isStarted(job),
     has_draft: job.draft !== undefined,
     rows: isStarted(job) ? status.rows : job.check?.rows || chunkRows,
-    errors: status.errors.map((error) => ({ code: error.code, message: forCaller(error).message, count: error.count })),
+    errors: status.errors.map((error) => ({
+      code: error.code,
+      check: error.check,
+      message: forCaller(error).message,
+      count: error.count,
+    })),
     outputs: outputLinks(secrets, job, baseUrl),
     chunks: { input_number: chunks?.number ?? 0, received, expected, missing: expected - received },
     check: checkOf(job),

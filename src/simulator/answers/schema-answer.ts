@@ -160,8 +160,15 @@ const FORMATS: Record<string, (hex: string, seed: number) => string> = {
 function stringFor(schema: Fields, { answer }: Source, { name, seed }: Place): string {
   const [minLength, maxLength] = [Number(schema.minLength ?? 0), Number(schema.maxLength ?? Infinity)];
   if (Object.hasOwn(FORMATS, String(schema.format))) return FORMATS[String(schema.format)]?.(hex32(seed), seed) ?? "";
-  const text = fitted(`${answer} (${name})`, answer, minLength, maxLength);
+  const heeded = (words: string): string =>
+    /\bno number/i.test(String(schema.description)) ? inLetters(words) : words;
+  const text = fitted(heeded(`${answer} (${name})`), heeded(answer), minLength, maxLength);
   return typeof schema.pattern === "string" ? textMatching(schema.pattern, text, seed, minLength) : text;
+}
+
+/** A model that is told to give no number of its own writes the digits of its hash as the letters g to p. */
+function inLetters(text: string): string {
+  return text.replace(/\d/g, (digit) => "ghijklmnop".charAt(Number(digit)));
 }
 
 /** When there is little room, the end of the answer is kept: that is where its hash is. */

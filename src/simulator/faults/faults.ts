@@ -106,7 +106,8 @@ function canStrike(fault: Fault, { site, provider, rows, among }: Chance): boole
   if (!rows) return true;
   for (const row of rows) {
     const { kind, model } = row.task;
-    if ((rowKind ?? kind) === kind && (fault.model ?? model) === model && row.prompt.includes(fault.match ?? "")) return true;
+    if ((rowKind ?? kind) === kind && (fault.model ?? model) === model && row.prompt.includes(fault.match ?? ""))
+      return true;
   }
   return false;
 }

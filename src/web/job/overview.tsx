@@ -67,8 +67,8 @@ function Errors({ job }: { job: JobView }): VNode {
     <Card title="Errors" aside={link}>
       {job.errors.length === 0 && <p class="quiet">No row has failed.</p>}
       <ul class="lines">
-        {job.errors.map(({ code, message, count: times }) => (
-          <li key={code}>
+        {job.errors.map(({ code, check, message, count: times }) => (
+          <li key={`${code} ${check}`}>
             <div class="between">
               <code>{code}</code>
               <b>{count(times)}</b>

@@ -42,7 +42,7 @@ export function tryTemplate<Value>(
   { columns }: ResultLayout,
   template: OutputTemplate<Value>,
   cells: Cell[],
-  report: RowReport,
+  report: Pick<RowReport, "problem">,
 ): Value | undefined {
   try {
     return template.render(cells);

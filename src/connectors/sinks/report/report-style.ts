@@ -42,6 +42,8 @@ article { display: grid; grid-template-columns: 1fr 1fr; margin-bottom: 1rem; ba
 article h3 { grid-column: 1 / -1; padding: .6rem 1rem; border-bottom: 1px solid var(--line); }
 .source, .results { min-width: 0; padding: .85rem 1rem; }
 .results { border-left: 1px solid var(--line); }
+.question { margin-top: 1.25rem; }
+.question dd { max-height: 12rem; overflow-y: auto; }
 .step + .step { margin-top: .85rem; }
 h4 { margin-bottom: .25rem; }
 summary { width: fit-content; cursor: pointer; }

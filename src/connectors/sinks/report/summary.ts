@@ -1,9 +1,12 @@
+import type { Step } from "../../../definition/job-schema.ts";
+import { splitConstants } from "../../../definition/liquid/constants.ts";
 import { formatCount, formatUsd } from "../../../problems/format-amounts.ts";
 import type { JobResults, RowStatus } from "../job-results.ts";
 import { type Html, html } from "./html.ts";
 
 const STATUSES: RowStatus[] = ["done", "failed", "invalid", "blocked", "pending", "skipped"];
 const MAX_ERROR_KINDS = 20;
+const MAX_PROMPT_CHARACTERS = 4000;
 
 export function summary(results: JobResults): Html {
   const { name, rowCount, counts, spentUsd, errors } = results;
@@ -22,7 +25,8 @@ ${figure(formatUsd(spentUsd), "spent")}
 <section><h2>Steps</h2><div class="wide"><table>
 <tr><th>Step</th><th class="progress"></th>${STATUSES.map((status) => html`<th class="number">${status}</th>`)}</tr>
 ${results.steps.map((step, position) => stepLine(results, step.name, position))}
-</table></div></section>
+</table></div>
+${results.steps.map(({ name }) => stepQuestion(name, results.job.steps[name] ?? {}))}</section>
 ${errors.length > 0 && errorTable(errors)}`;
 }
 
@@ -38,12 +42,23 @@ function stepLine(results: JobResults, name: string, step: number): Html {
   return html`<tr><td>${name}</td><td class="progress"><div class="bar">${parts}</div></td>${numbers}</tr>`;
 }
 
+/** The templates as they are written, less the vars that they carry. */
+function stepQuestion(name: string, { model, format, system, prompt }: Step): Html {
+  const texts = Object.entries({ System: system, Prompt: prompt }).map(([label, template]) => {
+    const { body } = splitConstants(template ?? "");
+    const shown =
+      body.length > MAX_PROMPT_CHARACTERS ? `${body.slice(0, MAX_PROMPT_CHARACTERS).toWellFormed()}…` : body;
+    return shown && html`<dt>${label}</dt><dd class="text">${shown}</dd>`;
+  });
+  return html`<div class="question"><h3>${name} <span class="quiet">${model ?? format}</span></h3><dl>${texts}</dl></div>`;
+}
+
 function errorTable(errors: JobResults["errors"]): Html {
   const lines = errors
     .slice(0, MAX_ERROR_KINDS)
     .map(
-      ({ code, message, count }) =>
-        html`<tr><td><code>${code}</code></td><td class="text">${message}</td><td class="number">${formatCount(count)}</td></tr>`,
+      ({ code, check, message, count }) =>
+        html`<tr><td><code>${code}</code>${check && html`<br><code>${check}</code>`}</td><td class="text">${message}</td><td class="number">${formatCount(count)}</td></tr>`,
     );
   const more = errors.length - lines.length;
   return html`<section><h2>Errors</h2><div class="wide"><table>

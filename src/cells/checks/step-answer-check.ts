@@ -1,0 +1,125 @@
+import { isDeepStrictEqual } from "node:util";
+import type { Cell } from "../../connectors/formats/table.ts";
+import {
+  type AnswerCheck,
+  type CheckFailure,
+  complaintOf,
+  locateUnpublished,
+} from "../../connectors/sinks/answer-check.ts";
+import { joinedCells, joinedColumns } from "../../connectors/sinks/columns/joined-rows.ts";
+import type { ResultRow, StepLayout } from "../../connectors/sinks/job-results.ts";
+import { rowSchemaCheck } from "../../definition/checks/row-schema.ts";
+import type { Step } from "../../definition/job-schema.ts";
+import { TemplateError } from "../../definition/template-error.ts";
+import { createTemplates } from "../../definition/templates.ts";
+import type { Json } from "../../json/json.ts";
+import { parseJson } from "../../json/parse-json.ts";
+import { compileChecks } from "../../plan/checks/compile-checks.ts";
+import { StepGraph, withResultsFirst } from "../../plan/pipeline/step-graph.ts";
+import { type Plan, routeOf } from "../../plan/plan.ts";
+import { type AnswerPart, freeCheck, partsOf } from "./free-checks.ts";
+
+/** One answer, with its row as steps read it. */
+interface Checked {
+  row: ResultRow;
+  request: number;
+  text: string;
+  parts: AnswerPart[];
+  /** Those of `joinedColumns`. */
+  cells(): Cell[];
+}
+
+interface Rule {
+  name: string;
+  /** The steps whose results it reads. */
+  steps: number[];
+  /** May throw `TemplateError`. */
+  faultOf(answer: Checked): string | undefined;
+}
+
+/** A step's own checks that cost nothing: the keywords of its schema that hold templates, and its `checks`. */
+export function stepAnswerCheck(plan: Plan, step: number): AnswerCheck {
+  const { layout } = plan;
+  const rules = [...schemaRule(plan, step), ...writtenRules(plan, step)];
+  const steps = [...new Set([step, ...rules.flatMap((rule) => rule.steps)])];
+  const locate = locateUnpublished(layout);
+  const isJson = layout.job.steps[(layout.steps[step] as StepLayout).name]?.schema !== undefined;
+
+  function failureOf(row: ResultRow, request: number): CheckFailure | [] {
+    const { status, text = "" } = row.results[step] ?? {};
+    const isIn = (other: number): boolean => ["done", "skipped"].includes(row.results[other]?.status ?? "");
+    if (status !== "done") return [];
+    let joined: Cell[] | undefined;
+    const cells = (): Cell[] => (joined ??= joinedCells(layout, row, locate));
+    const answer = { row, request, text, parts: partsOf(isJson ? jsonOrText(text) : text), cells };
+    const faults = rules.flatMap((rule) => {
+      const fault = rule.steps.every(isIn) ? faultUnder(rule, answer) : undefined;
+      return fault === undefined ? [] : { check: rule.name, fault };
+    });
+    if (!faults[0]) return [];
+    const { check } = faults[0];
+    const complaint = complaintOf(faults.map(({ fault }) => fault));
+    return { index: row.index, step, check, message: `${check}: ${complaint}`, complaint };
+  }
+
+  return {
+    reads: rules.length > 0 ? [steps] : [],
+    failures: async (rows, requestAt) => rows.flatMap((row) => failureOf(row, requestAt(row.index, step))),
+  };
+}
+
+/** The row's own cells were tried before the run, so it is the answer that a template cannot take. */
+function faultUnder(rule: Rule, answer: Checked): string | undefined {
+  try {
+    return rule.faultOf(answer);
+  } catch (error) {
+    if (!(error instanceof TemplateError)) throw error;
+    return `The answer cannot be checked: ${error.message}`;
+  }
+}
+
+function writtenRules({ layout }: Plan, step: number): Rule[] {
+  return compileChecks(layout, step).flatMap((check) => {
+    const test = freeCheck(check);
+    if (!test) return [];
+    const { field } = check.written;
+    return {
+      name: check.name,
+      steps: check.all.flatMap(({ steps }) => steps),
+      faultOf({ parts, cells }: Checked) {
+        const fault = test(field === undefined ? parts : parts.filter((part) => part.field === field), cells);
+        return fault && (check.say?.render(cells()).replace(/\s+/g, " ").trim() || fault);
+      },
+    };
+  });
+}
+
+function schemaRule(plan: Plan, step: number): Rule[] {
+  const { layout } = plan;
+  const { name, reads } = layout.steps[step] as StepLayout;
+  const { schema } = layout.job.steps[name] as Step;
+  if (!schema || plan.readyMade) return [];
+  const templates = createTemplates(withResultsFirst(reads?.asked ?? [], layout.columns), () => {});
+  const check = rowSchemaCheck(schema, templates);
+  if (!check) return [];
+  const places = (reads?.asked ?? []).map((column) => joinedColumns(layout).lastIndexOf(column));
+  const steps = StepGraph.of(layout).stepsOf(reads?.asked ?? []);
+  const askedWithIt = new Map<Step, boolean>();
+  function faultOf({ row, request, text, cells }: Checked): string | undefined {
+    // An answer that was kept through a change of its step was asked with another schema.
+    const { options } = routeOf(plan, request);
+    if (!askedWithIt.has(options)) askedWithIt.set(options, isDeepStrictEqual(options.schema, schema));
+    if (!askedWithIt.get(options)) return undefined;
+    return check?.(text, [...places.map((place) => cells()[place]), ...row.cells]);
+  }
+  return [{ name: "schema", steps, faultOf }];
+}
+
+/** A tool call, or a run that made only files, is done without being JSON. */
+function jsonOrText(text: string): Json {
+  try {
+    return parseJson(text);
+  } catch {
+    return text;
+  }
+}
