@@ -11,7 +11,7 @@ const FRACTION = String.raw`(?:(?<whole>\d+)[ -])?(?<above>\d+)/(?<below>\d+)(?!
 const SPACED = String.raw`[1-9]\d{0,2}(?:[ ']\d{3})+(?!\d)(?:[.,]\d+)?`;
 const PLAIN = String.raw`(?:(?<![\p{L}\d.)])\.)?\d+(?:[.,]\d+)*`;
 const NUMBER = new RegExp(`${FRACTION}|(?<spaced>${SPACED})|${PLAIN}`, "gu");
-const SCALE = new RegExp(String.raw` ?(${Object.keys(SCALES).join("|")})(?![a-z])`, "iy");
+const SCALE = new RegExp(` ?(${Object.keys(SCALES).join("|")})(?![a-z])`, "iy");
 /** India groups by two above the thousands. */
 const WITH_POINT = /^(\d*|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.(\d+))?$/;
 const WITH_COMMA = /^(\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,(\d+))?$/;
