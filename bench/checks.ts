@@ -30,7 +30,7 @@ export async function storedChecks(rows: number): Promise<void> {
       const steps = { copy: { model: "gpt-6-luna", prompt: PROMPT, checks } };
       writeFileSync(join(folder, "job.yaml"), JSON.stringify({ input, key: "SKU", steps }));
       measure([...ROWMILL, "run", "job.yaml", ...HERE], name.endsWith("fail") ? 2 : 0);
-      const exported = measure([...ROWMILL, "export", "job.yaml", "--out", "out.csv"]);
+      const exported = measure([...ROWMILL, "export", "job.yaml", "--out", "out.csv", "--state", "state"]);
       report(`${rows} answers: export, ${name}`, [exported], `${(await bill()).requests} requests so far`);
     }
   });

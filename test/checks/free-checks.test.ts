@@ -183,7 +183,7 @@ test("such a pilot does not pause a step that has a repair", async () => {
 });
 
 test("status and the report count failures by check, and the report has the model and the prompt", async () => {
-  const checks = [{ banned: "mug" }, { max_length: 30 }];
+  const checks = [{ banned: "mug" }, { max_length: 20 }];
   const steps = { copy: { model: "gpt-6-luna", prompt: "<Sell> {{Name}}", checks } };
   const job = { input: "a.csv", steps, outputs: [{ path: "report.html" }] };
   const shop = await workshop({ "a.csv": "Name\nMug\nLamp\nDesk\n", "job.yaml": JSON.stringify(job) });
