@@ -13,7 +13,7 @@ export class PackedTexts {
     const index = this.#blocks.length * BLOCK_TEXTS + this.#open.length;
     if (this.#open.push(text) === BLOCK_TEXTS) {
       // Copied, since zlib's result is a view of a much larger buffer.
-      this.#blocks.push(new Uint8Array(deflateRawSync(JSON.stringify(this.#open))));
+      this.#blocks.push(new Uint8Array(deflateRawSync(JSON.stringify(this.#open), { level: 1 })));
       this.#open = [];
     }
     return index;

@@ -1,10 +1,13 @@
-import { readFileSync } from "node:fs";
+import { cpSync, readFileSync, renameSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import type { Check } from "../../src/definition/job-schema.ts";
 import * as rowmill from "../../src/index.ts";
+import { finishedPipeline } from "../pipelines/pipeline.ts";
+import { HOST } from "../support/fixture-site.ts";
 import { mill } from "../support/mill.ts";
 import { QUICK, workshop } from "../support/rowmill.ts";
+import { scratch } from "../support/scratch.ts";
 
 const TWO_FIELDS = { type: "object", properties: { title: { type: "string" }, body: { type: "string" } } };
 const CATALOG = "SKU,Name,Vendor\nA,7 Chakra Bracelet,Kiln\nB,Mug,\n";
@@ -205,4 +208,41 @@ test("a shop's job from init finishes cleanly, and catches an invented number", 
   site.save("Handle,Title,Body (HTML),Vendor\nring,Ring,,Kiln\n");
   site.simulator.inject("breaks_check", { check: "numbers_from", text: "24k", field: "title", times: Infinity });
   expect((await rowmill.run(path, site.options)).errors).toMatchObject([{ check: "numbers_from" }]);
+});
+
+test("a check that is added and dropped in a pipeline leaves every later value and redo as it was", async () => {
+  const shop = await finishedPipeline();
+  await shop.redo("A", { step: "local" });
+  shop.bought();
+  const before = await shop.rows();
+  await shop.change({ copy: { checks: [{ banned: "mug" }] } }).run();
+  expect(await shop.statuses("A")).toEqual(["done", "failed", "blocked"]);
+  await shop.change({}).run();
+  expect([await shop.rows(), shop.bought()]).toEqual([before, []]);
+});
+
+test("a group whose first row is invalid is checked all the same", async () => {
+  const site = await answering("Best", { group_by: "Vendor", checks: [{ banned: "best" }] });
+  site.save("SKU,Name,Vendor\n,7 Chakra Bracelet,Kiln\nB,7 Chakra Bracelet,Kiln\n");
+  expect((await site.run({ skipInvalid: true })).counts).toMatchObject({ done: 0, failed: 1, invalid: 1 });
+});
+
+test("a value that is kept through a change of schema is not held to the new one", async () => {
+  const schema = (limit: object) => ({ type: "object", properties: { title: { type: "string", ...limit } } });
+  const site = await answering("A bracelet of many stones", { schema: schema({}) });
+  await site.run();
+  site.step.schema = schema({ maxLength: "{{Name | size | number}}" });
+  expect((await site.run({ keepDone: true })).counts).toMatchObject({ done: 2 });
+});
+
+test("a check that is added to a job of format 1 reads its stored answers", async () => {
+  // No key is set, so any call to a provider would fail the test.
+  const environment = { OPENAI_BASE_URL: `${HOST}/v1`, ANTHROPIC_BASE_URL: HOST };
+  const folder = scratch();
+  cpSync("test/fixtures/ledger-1", folder, { recursive: true });
+  renameSync(join(folder, "state"), join(folder, ".rowmill"));
+  const job = join(folder, "job.yaml");
+  writeFileSync(job, readFileSync(job, "utf8").replace("    schema:", "    checks: [{ banned: чайник }]\n    schema:"));
+  expect((await rowmill.check(job, { environment })).steps[0]).toMatchObject({ requests: 0, failed: 1 });
+  expect((await rowmill.run(job, { environment })).counts).toMatchObject({ done: 7, failed: 2 });
 });

@@ -28,13 +28,15 @@ const MAX_COMPLAINT_CHARACTERS = 1000;
  * If it is too long, its longest sentences are cut.
  */
 export function complaintOf(sentences: string[]): string {
-  const distinct = [...new Set(sentences)];
+  const distinct = sentences.filter((text, at) => sentences.indexOf(text) === at);
+  const whole = distinct.join(" ");
+  if (whole.length <= MAX_COMPLAINT_CHARACTERS) return whole;
   let [room, left] = [MAX_COMPLAINT_CHARACTERS + 1, distinct.length];
   for (const { length } of distinct.toSorted((a, b) => a.length - b.length)) {
     if (length + 1 > room / left) break;
     [room, left] = [room - length - 1, left - 1];
   }
-  const most = left === 0 ? Infinity : Math.floor(room / left) - 1;
+  const most = Math.floor(room / left) - 1;
   return distinct.map((text) => (text.length > most ? `${text.slice(0, most - 1).toWellFormed()}…` : text)).join(" ");
 }
 

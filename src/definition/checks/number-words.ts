@@ -24,7 +24,6 @@ export const SCALES: Record<string, number> = {
   ...{ 十: 10, 百: 100, 千: 1e3, 万: 1e4, 萬: 1e4, 만: 1e4, 億: 1e8, 亿: 1e8 },
 };
 const HAN_DIGITS = "零一二三四五六七八九";
-const WORD = /[零一二三四五六七八九两兩十百千万萬]|(?:(?![零一二三四五六七八九两兩十百千万萬])\p{L})+|[^\s-]/gu;
 
 const VALUES = new Map<string, number[]>();
 for (const [word, value] of [
@@ -35,22 +34,29 @@ for (const [word, value] of [
 ])
   VALUES.set(word, [...(VALUES.get(word) ?? []), value]);
 
+const WORDS = [...VALUES.keys(), ...Object.keys(SCALES).filter((word) => word !== "k")];
+const IS_HAN = /\p{sc=Han}/u;
+const WORD = String.raw`[${WORDS.filter((word) => IS_HAN.test(word)).join("")}]|(?<!\p{L})(?:${WORDS.filter((word) => !IS_HAN.test(word)).join("|")})(?!\p{L})`;
+const ONE_WORD = new RegExp(WORD, "gu");
+const WORD_RUN = new RegExp(`(?:${WORD})(?:(?:[ -]| and )?(?:${WORD})){0,20}`, "gu");
+
 /** The numbers that a text may mean by its words, such as "seven", "twenty-four" and 二十四, and their parts. */
 export function numbersInWords(text: string): number[] {
+  return (foldText(text).match(WORD_RUN) ?? []).flatMap(numbersOfRun);
+}
+
+function numbersOfRun(run: string): number[] {
   const found: number[] = [];
   /** Of the number so far: its thousands and more, its hundreds or Han tens, and the rest. */
   let [large, middle, small] = [0, 0, 0];
-  for (const word of foldText(text).match(WORD) ?? []) {
+  for (const word of run.match(ONE_WORD) ?? []) {
     const values = VALUES.get(word);
-    const scale = word !== "k" && Object.hasOwn(SCALES, word) ? SCALES[word] : undefined;
+    const scale = SCALES[word] as number;
     if (values) {
       const [value] = values as [number];
       found.push(...values);
       if (word === "dozen") small = (small || 1) * value;
       else small = small >= 20 && small % 10 === 0 && value < 10 ? small + value : value;
-    } else if (scale === undefined) {
-      if (word !== "and" && word !== "a") [large, middle, small] = [0, 0, 0];
-      continue;
     } else if (scale < 1e3 || word === "千") [middle, small] = [middle + (small || 1) * scale, 0];
     else [large, middle, small] = [large + (middle + small || 1) * scale, 0, 0];
     found.push(large + middle + small);

@@ -12,6 +12,7 @@ const SPACED = String.raw`[1-9]\d{0,2}(?:[ ']\d{3})+(?!\d)(?:[.,]\d+)?`;
 const PLAIN = String.raw`(?:(?<![\p{L}\d.)])\.)?\d+(?:[.,]\d+)*`;
 const NUMBER = new RegExp(`${FRACTION}|(?<spaced>${SPACED})|${PLAIN}`, "gu");
 const SCALE = new RegExp(` ?(${Object.keys(SCALES).join("|")})(?![a-z])`, "iy");
+const WHOLE = /^[1-9]\d*$/;
 /** India groups by two above the thousands. */
 const WITH_POINT = /^(\d*|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.(\d+))?$/;
 const WITH_COMMA = /^(\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,(\d+))?$/;
@@ -60,13 +61,15 @@ function digitOf(digit: string): string {
 }
 
 function numbersIn(text: string): Written[] {
-  return Array.from(text.matchAll(NUMBER), (match) => {
+  const found: Written[] = [];
+  for (let match = NUMBER.exec(text); match; match = NUMBER.exec(text)) {
     const number = written(match[0], match.groups ?? {});
-    SCALE.lastIndex = match.index + match[0].length;
+    SCALE.lastIndex = NUMBER.lastIndex;
     const scale = SCALES[SCALE.exec(text)?.[1]?.toLowerCase() ?? ""];
     if (scale) number.values.push(...number.values.map((value) => rounded(Number(value) * scale, 6)));
-    return number;
-  });
+    found.push(number);
+  }
+  return found;
 }
 
 function written(text: string, { whole, above, below, spaced }: Record<string, string | undefined>): Written {
@@ -89,6 +92,7 @@ function plain(text: string): Written {
 
 /** As text, so that a long code keeps its digits. "1,299" has two. */
 function valuesOf(text: string): string[] {
+  if (WHOLE.test(text)) return [text];
   return [WITH_POINT, WITH_COMMA].flatMap((form) => {
     const [, integer, decimals = ""] = form.exec(text) ?? [];
     if (integer === undefined) return [];
