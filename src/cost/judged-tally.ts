@@ -1,4 +1,5 @@
 import type { Selection } from "../cells/selection.ts";
+import { repairRoundsOf } from "../definition/follow-ups.ts";
 import type { BatchTally } from "../ledger/batches/batch.ts";
 import { measured, measuredBatchIds, type Scope } from "../ledger/batches/totals.ts";
 import type { Sql } from "../ledger/ledger.ts";
@@ -26,6 +27,6 @@ export async function judgedTally(
 /** A route's requests whose answers fail a check. None if its step has a repair, which expects such answers. */
 export function lostToChecks(selection: Selection, route: number): Uint32Array {
   const { routes, layout } = selection.plan;
-  const repair = layout.job.steps[(routes[route] as Route).step]?.repair;
-  return repair && repair.rounds !== 0 ? new Uint32Array() : selection.failedChecksOf(route);
+  const step = layout.job.steps[(routes[route] as Route).step];
+  return step && repairRoundsOf(step) > 0 ? new Uint32Array() : selection.failedChecksOf(route);
 }
