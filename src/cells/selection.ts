@@ -1,7 +1,8 @@
 import type { StepLayout } from "../connectors/sinks/job-results.ts";
 import type { Counts, ErrorCount, RunSettings } from "../ledger/jobs/job-setup.ts";
 import { StepGraph } from "../plan/pipeline/step-graph.ts";
-import { cellCount, type Plan } from "../plan/plan.ts";
+import { cellCount, type Plan, routeOf } from "../plan/plan.ts";
+import { Made } from "../plan/requests/request-chains.ts";
 import { type RequestStates, State } from "../plan/requests/request-states.ts";
 import { Field } from "../plan/requests/request-table.ts";
 import { leaderOf } from "../plan/snapshot/row-identities.ts";
@@ -118,6 +119,7 @@ export class Selection {
     const { rounds = 1 } = plan.layout.steps[position % plan.layout.steps.length] as StepLayout;
     const gate = cells.gates.at(position);
     if (cells.gates.isHeld(position) || gate === Gate.ready || gate === Gate.pending) return rounds;
+    if (gate === Gate.blocked) return this.#mayBeUnblocked(position) ? rounds : 0;
     const asked = rounds > 1 ? cells.askedAt(position) : -1;
     if (asked < 0 || !(states.stateAt(asked) <= State.open || states.isUnfinished(asked))) return 0;
     const before = plan.chains.before(asked);
@@ -218,6 +220,22 @@ export class Selection {
       if (count > 0 && cells.isReady(position)) ready++;
     });
     return { requests: byRoute(plan, isListed), awaited, ready };
+  }
+
+  /** An input whose redo has failed falls back on its own request, which a row that shares it may be about to buy. */
+  #mayBeUnblocked(position: number): boolean {
+    const { layout, chains } = this.plan;
+    const step = position % layout.steps.length;
+    return StepGraph.of(layout)
+      .ancestors(step)
+      .some((input) => {
+        const cell = position - step + input;
+        if (!routeOf(this.plan, cell)?.options.share_identical || this.cells.resolve(cell).status !== "failed")
+          return false;
+        const isSent = (request: number): boolean =>
+          chains.haveSame(Made.sources, request, chains.latest(cell)) && this.states.stateAt(request) <= State.open;
+        return chains.of(cell).some(isSent);
+      });
   }
 
   /** A retry renews what rests on the cells that it chose. A sample's row needs the row that its group is asked from. */
