@@ -1,8 +1,9 @@
 import type { RowStatus } from "../connectors/sinks/job-results.ts";
-import { isFeed, isShop } from "../connectors/sinks/output-format.ts";
 import type { AnswerFault } from "../definition/answer-checker.ts";
+import { checkNames } from "../definition/checks/check-names.ts";
 import { isTemplate } from "../definition/liquid/scan-template.ts";
 import type { Ledger } from "../ledger/ledger.ts";
+import { hasChecks } from "../plan/checks/has-checks.ts";
 import { StepGraph } from "../plan/pipeline/step-graph.ts";
 import type { Plan } from "../plan/plan.ts";
 import { routeOf } from "../plan/plan.ts";
@@ -28,10 +29,8 @@ export type { Resolved };
 /** What must be said of a plan that has just been made. */
 interface Unsaved {
   leaders?: Leaders;
-  /** False if its rows were not kept, as by `check`. Its answers cannot be put through checks then. */
-  hasRows?: boolean;
   /** In place of those that the ledger has. */
-  pins?: Pins;
+  pins?: Pins | "none";
 }
 
 const STATUSES: RowStatus[] = ["pending", "pending", "done", "failed", "skipped", "invalid", "blocked"];
@@ -56,22 +55,18 @@ export class Cells implements CellView {
   #restartChecks: (() => void) | undefined;
 
   /** Without a ledger, nothing has been sent. */
-  static async of(
-    plan: Plan,
-    ledger: Ledger | undefined,
-    { leaders, hasRows = true, pins }: Unsaved = {},
-  ): Promise<Cells> {
+  static async of(plan: Plan, ledger: Ledger | undefined, { leaders, pins }: Unsaved = {}): Promise<Cells> {
     const states = await RequestStates.of(plan, StepGraph.of(plan.layout).isPipeline);
     const cells = new Cells(
       plan,
       states,
       leaders ?? (ledger && (await loadLeaders(ledger.blobs, plan))),
       new FailedChecks(),
-      new PinOverlay(pins),
+      new PinOverlay(pins === "none" ? undefined : pins),
     );
     if (!ledger) return cells;
     let checker: CellChecker | undefined;
-    if (hasRows && plan.layout.job.outputs?.some(({ format }) => isFeed(format) || isShop(format))) {
+    if (hasChecks(plan.layout.job)) {
       const checks = await import("./checks/cell-checker.ts");
       cells.#restartChecks = () => {
         checker = new checks.CellChecker(ledger.blobs, cells);
@@ -82,7 +77,7 @@ export class Cells implements CellView {
       if (checker) cells.#failed = await checker.catchUp();
       await cells.#overlay.watchInputs(ledger, cells);
     };
-    await (pins || !hasRows ? states.refresh(ledger) : cells.refresh(ledger));
+    await (pins ? states.refresh(ledger) : cells.refresh(ledger));
     return cells;
   }
 
@@ -287,9 +282,10 @@ export class Cells implements CellView {
       };
     if (!states.objects(request)) return undefined;
     const { step, round = 0 } = routeOf(plan, request);
-    const { say, field } = plan.layout.job.steps[step]?.checks?.[round] ?? {};
+    const checks = plan.layout.job.steps[step]?.checks ?? [];
+    const say = checks[round]?.say;
     const message = say === undefined || isTemplate(say) ? "The judge said no." : say;
-    return { code: "check_failed", message, check: field === undefined ? "judge" : `judge(${field})` };
+    return { code: "check_failed", message, check: checkNames(checks)[round] };
   }
 
   #blockedBy(position: number): AnswerFault {

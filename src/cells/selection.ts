@@ -2,6 +2,7 @@ import type { StepLayout } from "../connectors/sinks/job-results.ts";
 import type { Counts, ErrorCount, RunSettings } from "../ledger/jobs/job-setup.ts";
 import { StepGraph } from "../plan/pipeline/step-graph.ts";
 import { cellCount, type Plan, routeOf } from "../plan/plan.ts";
+import { Made } from "../plan/requests/request-chains.ts";
 import { type RequestStates, State } from "../plan/requests/request-states.ts";
 import { Field } from "../plan/requests/request-table.ts";
 import { leaderOf } from "../plan/snapshot/row-identities.ts";
@@ -72,6 +73,7 @@ export class Selection {
   #listed: { version: number; work: Work } | undefined;
   /** By route. A job is woken far more often than its requests change. */
   readonly #pending: { revision: number; found: Uint32Array }[] = [];
+  #failedChecks: { version: number; owners: Uint32Array[] } | undefined;
   #tallied: { version: number; tally: Tally } | undefined;
 
   constructor(cells: Cells, { sample, only }: Pick<RunSettings, "sample" | "only">) {
@@ -120,6 +122,7 @@ export class Selection {
     const { rounds = 1 } = plan.layout.steps[position % plan.layout.steps.length] as StepLayout;
     const gate = cells.gates.at(position);
     if (cells.gates.isHeld(position) || gate === Gate.ready || gate === Gate.pending) return rounds;
+    if (gate === Gate.blocked) return this.#mayBeUnblocked(position) ? rounds : 0;
     const asked = rounds > 1 ? cells.askedAt(position) : -1;
     if (
       asked < 0 ||
@@ -194,20 +197,20 @@ export class Selection {
     return found;
   }
 
-  /** How many of a route's requests are done, with an answer that fails a check. */
-  failedChecksOf(route: number): number {
-    if (!this.cells.hasFailedChecks && !this.cells.followUps) return 0;
-    const owners = new Set<number>();
-    this.eachSendable((position) => {
-      const request = this.requestAt(position);
-      if (
-        request >= 0 &&
-        this.states.stateAt(request) === State.done &&
-        this.cells.resolve(position).latest === State.failed
-      )
-        owners.add(this.states.ownerOf(request));
-    });
-    return [...owners].filter((owner) => this.plan.requests.get(owner, Field.route) === route).length;
+  /** A route's requests that are done, with an answer that fails a check, by owner. */
+  failedChecksOf(route: number): Uint32Array {
+    const { cells, plan } = this;
+    if (!cells.hasFailedChecks && !cells.followUps) return new Uint32Array();
+    if (this.#failedChecks?.version !== cells.version) {
+      const hasFailed = new Uint8Array(plan.requests.length);
+      this.eachSendable((position) => {
+        const request = this.requestAt(position);
+        const isAnswered = request >= 0 && this.states.stateAt(request) === State.done;
+        if (isAnswered && cells.resolve(position).latest === State.failed) hasFailed[request] = 1;
+      });
+      this.#failedChecks = { version: cells.version, owners: byRoute(plan, hasFailed) };
+    }
+    return this.#failedChecks.owners[route] as Uint32Array;
   }
 
   hasAny(state: State): boolean {
@@ -251,6 +254,22 @@ export class Selection {
       if ((count > 0 || cells.followUps) && !cells.leaders?.[position] && cells.isReady(position)) ready++;
     });
     return { requests: byRoute(plan, isListed), awaited, ready };
+  }
+
+  /** An input whose redo has failed falls back on its own request, which a row that shares it may be about to buy. */
+  #mayBeUnblocked(position: number): boolean {
+    const { layout, chains } = this.plan;
+    const step = position % layout.steps.length;
+    return StepGraph.of(layout)
+      .ancestors(step)
+      .some((input) => {
+        const cell = position - step + input;
+        if (!routeOf(this.plan, cell)?.options.share_identical || this.cells.resolve(cell).status !== "failed")
+          return false;
+        const isSent = (request: number): boolean =>
+          chains.haveSame(Made.sources, request, chains.latest(cell)) && this.states.stateAt(request) <= State.open;
+        return chains.of(cell).some(isSent);
+      });
   }
 
   /** A retry renews what rests on the cells that it chose. A sample's row needs the row that its group is asked from. */
@@ -316,9 +335,17 @@ export class Selection {
         if (!isFirst(position, FAILED_REDO)) return;
         failedRedos++;
       } else if (!isNew || (status !== "failed" && status !== "invalid")) return;
-      const { code = "", message = "", remedy } = this.cells.faultAt(position) ?? {};
-      const error = errors.get(code) ?? { code, message, count: 0, ...(remedy && { remedy }) };
-      errors.set(code, error);
+      const fault = this.cells.faultAt(position);
+      const { code = "", check, remedy } = fault ?? {};
+      const key = check === undefined ? code : `${code} ${check}`;
+      const error = errors.get(key) ?? {
+        code,
+        ...(check && { check }),
+        message: fault?.message ?? "",
+        count: 0,
+        ...(remedy && { remedy }),
+      };
+      errors.set(key, error);
       error.count++;
     });
     const commonestFirst = [...errors.values()].sort((a, b) => b.count - a.count);

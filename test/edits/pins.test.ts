@@ -100,6 +100,14 @@ describe("a pin", () => {
     expect((await job.column()).A).not.toBe("Mine");
   });
 
+  test("is not overruled by its step's checks", async () => {
+    const job = await withEdit(ROWS, { step: { checks: [{ contains: "Reply" }] } });
+    await job.approve({ rows: ["B"] });
+    const strict = job.define({ checks: [{ max_length: 3 }] });
+    expect(await strict.run()).toMatchObject({ counts: { done: 2, failed: 1 } });
+    expect(job.written()).toEqual({ A: "Mine", B: job.before.B, C: "" });
+  });
+
   test("that is damaged stops the job, and is not dropped", async () => {
     const job = await withEdit();
     const folder = job.path(".rowmill/blobs/decisions");

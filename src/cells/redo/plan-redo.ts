@@ -38,7 +38,7 @@ export interface Redo extends Omit<Target, "plan"> {
   settingsOf(step: string): string[];
 }
 
-/** These decide the output's columns, or which rows have a request at all. */
+/** These decide the output's columns, which rows have a request at all, or which answers count. */
 const FIXED_KEYS = [
   "kind",
   "schema",

@@ -6,8 +6,8 @@ import type { ResultLayout, ResultRow } from "./job-results.ts";
 export interface AnswerCheck {
   /** For each thing that it judges, the positions of the steps whose results decide that. */
   reads: number[][];
-  /** For rows in ascending order. It may fail only results that are done. `requestOf` gives the request that is checked in a row. */
-  failures(rows: ResultRow[], requestOf: (index: number) => number): Promise<CheckFailure[]>;
+  /** For rows in ascending order. It may fail only results that are done. `requestAt` gives the request behind one. */
+  failures(rows: ResultRow[], requestAt: (index: number, step: number) => number): Promise<CheckFailure[]>;
 }
 
 export interface CheckFailure {
@@ -28,13 +28,15 @@ const MAX_COMPLAINT_CHARACTERS = 1000;
  * If it is too long, its longest sentences are cut.
  */
 export function complaintOf(sentences: string[]): string {
-  const distinct = [...new Set(sentences)];
+  const distinct = sentences.filter((text, at) => sentences.indexOf(text) === at);
+  const whole = distinct.join(" ");
+  if (whole.length <= MAX_COMPLAINT_CHARACTERS) return whole;
   let [room, left] = [MAX_COMPLAINT_CHARACTERS + 1, distinct.length];
   for (const { length } of distinct.toSorted((a, b) => a.length - b.length)) {
     if (length + 1 > room / left) break;
     [room, left] = [room - length - 1, left - 1];
   }
-  const most = left === 0 ? Infinity : Math.floor(room / left) - 1;
+  const most = Math.floor(room / left) - 1;
   return distinct.map((text) => (text.length > most ? `${text.slice(0, most - 1).toWellFormed()}…` : text)).join(" ");
 }
 

@@ -12,7 +12,6 @@ import type { JobRecord } from "../../ledger/jobs/job-record.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import { makePlan, type Planned } from "../../plan/make-plan.ts";
 import { followUpRoutes } from "../../plan/pipeline/follow-up-routes.ts";
-import { StepGraph } from "../../plan/pipeline/step-graph.ts";
 import { addSegment } from "../../plan/segments/segment.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import type { Located } from "../locate-job.ts";
@@ -32,7 +31,7 @@ export interface PlanContext {
   /** The job as it is in force, whose cells the plan carries on. */
   record: JobRecord | undefined;
   nowMs: number;
-  /** False only checks. The ledger's blobs must then be `ScratchBlobs`, since a pipeline's rows are stored all the same. */
+  /** False only checks. The ledger's blobs must then be `ScratchBlobs`, since some jobs' rows are stored all the same. */
   store: boolean;
 }
 
@@ -81,7 +80,7 @@ export async function planJob(
         error instanceof RowmillError ? planned.problems.unshift(...error.problems) : Promise.reject(error),
     );
   }
-  const unsaved = { leaders: planned.leaders, hasRows: store || isPinned || StepGraph.of(plan.layout).isPipeline };
+  const unsaved = { leaders: planned.leaders, pins: store || isPinned ? undefined : ("none" as const) };
   const cellsOfPlan = async (): Promise<Cells> => {
     const made = await Cells.of(plan, ledger, unsaved);
     const isSound = planned.problems.every(({ index }) => index !== undefined);

@@ -75,6 +75,8 @@ export type PinCounts = Record<"edited" | "approved" | "restored" | "stale" | "w
 /** Its message is one example. */
 export interface ErrorCount extends Advice {
   code: string;
+  /** For `check_failed`, which is counted for each check. */
+  check?: string;
   count: number;
 }
 
