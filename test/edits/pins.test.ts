@@ -1,6 +1,7 @@
 import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import * as rowmill from "../../src/index.ts";
+import { imageFor } from "../../src/simulator/pictures/picture.ts";
 import { answerFor, finishedShop, IDENTITIES, named, OTHER_PROMPT, shop } from "../cells/shop.ts";
 import { finishedPipeline, pipeline, STEPS } from "../pipelines/pipeline.ts";
 import { editor } from "./editor.ts";
@@ -45,6 +46,18 @@ describe("a pin", () => {
       status: { pins: { edited: 1, approved: 1, stale: 0 } },
     });
     expect(await job.cli("run", "job.yaml")).toMatchObject({ code: 0 });
+  });
+
+  test("is stale once its row's picture is another", async () => {
+    const made = await shop(ROWS.slice(0, 1), { step: { images: "mug.png" } });
+    const draw = (prompt: string) =>
+      writeFileSync(made.path("mug.png"), imageFor(prompt, { format: "png", width: 64, height: 64 }));
+    draw("old");
+    await made.run();
+    await editor(made).approve({ all: true });
+    draw("new");
+    await made.run();
+    expect(await editor(made).list()).toMatchObject([{ key: "A", changed: "files" }]);
   });
 
   test("whose row has left is listed, and holds again when the row is back", async () => {
@@ -258,6 +271,17 @@ describe("an output", () => {
       C: "false false false",
     });
     expect(job.written("result", "live.csv")).toEqual({ B: job.before.B });
+  });
+
+  test("that is a feed may hold only what is approved and not stale", async () => {
+    const when = "{% if result_approved and result_stale == false %}yes{% endif %}";
+    const feed = { path: "feed.csv", format: "meta", when, columns: { id: "{{SKU}}", title: "{{result}}" } } as const;
+    const job = await withEdit(ROWS, { job: { outputs: [{ path: "job.csv" }, feed] } });
+    await job.approve({ rows: ["A,B"] });
+    expect(job.sheet("feed.csv").map(({ id }) => id)).toEqual(["A", "B"]);
+    job.save(named({ A: "mug", B: "light", C: "rug" }));
+    await job.run({ allowShrink: true });
+    expect(job.sheet("feed.csv")).toEqual([{ id: "A", title: "Mine" }]);
   });
 
   test("that is a feed never takes an edit that its platform would refuse", async () => {
