@@ -28,7 +28,7 @@ export async function openResults(ledger: Ledger, name: string, stored: Selectio
     spentUsd: (await jobTotals(ledger.db, name)).spentMicroUsd / 1e6,
     statusAt: (index, step) => cells.resolve(inPlan(index) * layout.steps.length + step).status,
     chunks: () => readResults(ledger.blobs, cells, rows),
-    withOptional: (piece, columns) => withOptionalCells(cells, piece, columns),
+    withOptional: (piece, columns) => withOptionalCells(ledger, cells, piece, columns),
     findDamage: () => cells.states.findDamage(layout.resultLines),
     damageChanges: () => cells.states.damageChanges,
     async rowsAt(indexes: number[]): Promise<ResultRow[]> {

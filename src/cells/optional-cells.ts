@@ -1,11 +1,16 @@
 import type { Cell } from "../connectors/formats/table.ts";
+import { jsonCell } from "../connectors/sinks/columns/result-columns.ts";
 import type { OptionalColumn, OptionalFact, ResultRow } from "../connectors/sinks/job-results.ts";
-import { routeOf } from "../plan/plan.ts";
+import type { Ledger } from "../ledger/ledger.ts";
+import { cellCount, routeOf } from "../plan/plan.ts";
 import type { Cells } from "./cells.ts";
+import { type Receipt, readReceipts, requestsOf, sumOf, usdOf } from "./receipts.ts";
 
 interface Subject {
   cells: Cells;
   position: number;
+  /** Empty unless the fact is one of `FROM_RECEIPTS`. */
+  receipts: Map<number, Receipt>;
 }
 
 const FACTS: Record<OptionalFact, (subject: Subject) => Cell> = {
@@ -13,17 +18,44 @@ const FACTS: Record<OptionalFact, (subject: Subject) => Cell> = {
     const { status, request } = cells.resolve(position);
     return status === "done" ? routeOf(cells.plan, request).lane.model : "";
   },
+  cost_usd: (subject) => numberCell(usdOf(sumOf(paidFor(subject), "costMicroUsd"))),
+  input_tokens: (subject) => numberCell(sumOf(paidFor(subject), "inputTokens")),
+  output_tokens: (subject) => numberCell(sumOf(paidFor(subject), "outputTokens")),
+  sources({ cells, position, receipts }) {
+    const { status, request } = cells.resolve(position);
+    const cited = status === "done" ? receipts.get(request)?.citations : undefined;
+    return (cited ?? []).map(({ url, title }) => url || title).join("\n");
+  },
 };
+const FROM_RECEIPTS: OptionalFact[] = ["cost_usd", "input_tokens", "output_tokens", "sources"];
 
 /** Gives each row a cell for each of `columns`. */
 export async function withOptionalCells(
+  ledger: Ledger,
   cells: Cells,
   rows: ResultRow[],
   columns: OptionalColumn[],
 ): Promise<ResultRow[]> {
   const width = cells.plan.layout.steps.length;
+  const steps = [...new Set(columns.flatMap(({ step, fact }) => (FROM_RECEIPTS.includes(fact) ? step : [])))];
+  const requests = rows.flatMap(({ index }) => steps.flatMap((step) => requestsOf(cells, index * width + step)));
+  const receipts = await readReceipts(ledger, cells, requests);
   return rows.map((row) => ({
     ...row,
-    optional: columns.map(({ step, fact }) => FACTS[fact]({ cells, position: row.index * width + step })),
+    optional: columns.map(({ step, fact }) => FACTS[fact]({ cells, position: row.index * width + step, receipts })),
   }));
+}
+
+/** A request that rows share counts in one of them, so that a column can be summed. */
+function paidFor({ cells, position, receipts }: Subject): (Receipt | undefined)[] {
+  const count = cellCount(cells.plan);
+  const cellOf = (request: number): number | undefined =>
+    request < count ? request : cells.plan.chains.positions[request - count];
+  return requestsOf(cells, position)
+    .filter((request) => cellOf(cells.states.ownerOf(request)) === position)
+    .map((request) => receipts.get(request));
+}
+
+function numberCell(number: number | null): Cell {
+  return number === null ? "" : jsonCell(number);
 }

@@ -82,7 +82,8 @@ export class Selection {
     this.#chosenRows = only?.rows && new Set(only.rows);
     this.#chosenStep = plan.layout.steps.findIndex(({ name }) => name === only?.step);
 
-    this.#reached = cells.gates && (this.rows || only) ? this.#reach(only !== undefined) : undefined;
+    this.#reached =
+      cells.gates && (this.rows || only) ? this.#reach(only !== undefined && !only.isComparison) : undefined;
   }
 
   get rowCount(): number {

@@ -113,6 +113,14 @@ export const unusedRunFlags: Flags = (command) => {
   }
 };
 
+/** The flags that describe a job, less those that the command has in a form of its own. */
+export const sharedRunFlags: Flags = (command) => {
+  command.optionsGroup("For all variants:").option("--input <file>", "take the rows from this file");
+  for (const option of withFlags(command.createCommand(), stepFlags, readFlags).options) {
+    if (!command.options.some(({ long }) => long === option.long)) command.addOption(option);
+  }
+};
+
 /** The library's names for what commander parsed. */
 export function libraryOptions<T>(given: Record<string, unknown>): T {
   const { image, budget, poll, settle, promptFile, systemFile, ...same } = given;

@@ -148,7 +148,7 @@ export async function driven<T extends JobStatus>(
   return job;
 }
 
-function question(report: CheckReport): string {
+export function question(report: CheckReport): string {
   return `Send ${plural(
     report.steps.reduce((sum, step) => sum + step.requests, 0),
     "request",

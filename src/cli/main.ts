@@ -7,6 +7,7 @@ import { addServeCommand } from "./serve-command.ts";
 import { showError } from "./show-error.ts";
 import { addSimulatorCommands } from "./simulator-commands.ts";
 import { printJson } from "./terminal.ts";
+import { addViewCommands } from "./view-commands.ts";
 import { addWorkerCommand } from "./worker-command.ts";
 
 const program = new Command("rowmill")
@@ -14,6 +15,7 @@ const program = new Command("rowmill")
   .version(manifest.version)
   .exitOverride();
 addJobCommands(program);
+addViewCommands(program);
 addFolderCommands(program);
 addSimulatorCommands(program);
 addServeCommand(program);

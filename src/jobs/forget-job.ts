@@ -10,8 +10,8 @@ import { OPEN_STATES } from "../ledger/batches/batch.ts";
 import { activeBatches } from "../ledger/batches/batches.ts";
 import { lockJob } from "../ledger/jobs/job-lock.ts";
 import type { JobRecord } from "../ledger/jobs/job-record.ts";
-import { listJobs } from "../ledger/jobs/jobs.ts";
-import { removeJob, storedAnswers } from "../ledger/jobs/remove-job.ts";
+import { listJobs, sideJobsOf } from "../ledger/jobs/jobs.ts";
+import { removeJob, removeRecord, storedAnswers } from "../ledger/jobs/remove-job.ts";
 import { change, type Ledger, type Sql } from "../ledger/ledger.ts";
 import { servedPrefix } from "../ledger/service/served-prefix.ts";
 import { inputImageKey } from "../plan/render/image-marks.ts";
@@ -32,6 +32,9 @@ export async function forgetJob(ledger: Ledger, job: JobRecord, options: Removal
   if ((await activeBatches(db, job.name)).some(({ state }) => OPEN_STATES.includes(state))) {
     throw new RowmillError("job_busy", `"${job.name}" has open batches. Cancel it, or let it finish, first.`);
   }
+  const sides = await sideJobsOf(db, job.name);
+  if (sides.some(({ state }) => state === "running"))
+    throw new RowmillError("job_busy", `"${job.name}" has a comparison under way. Run that to its end first.`);
   if (!options.yes && !(await options.confirm?.(await jobStatus(db, job, false)))) {
     const fact = `Removing "${job.name}" would lose results that were paid for. Nothing was removed.`;
     throw new RowmillError("needs_consent", options.confirm ? fact : advise(fact, "give_yes"));
@@ -53,7 +56,7 @@ export async function forgetJob(ledger: Ledger, job: JobRecord, options: Removal
     let freed = await removeBlobs(blobs, "media/", ({ key }) => media.has(key.slice(key.lastIndexOf("/") + 1)));
     const served = servedPrefix(job.name);
     for (const prefix of [
-      inputImageKey(job.name, ""),
+      ...[job, ...sides].map(({ name }) => inputImageKey(name, "")),
       feedsPrefix(job.name),
       served,
       feedsPrefix(served),
@@ -90,6 +93,7 @@ async function removeUnlessOthersMoved(ledger: Ledger, { name, started }: JobRec
   }
   return change(ledger, Date.now(), async (write) => {
     if (await haveMoved(write.db)) return false;
+    for (const side of await sideJobsOf(write.db, name)) await removeRecord(write, side.name);
     await removeJob(write, name, (id) => shared.has(id));
     return true;
   });

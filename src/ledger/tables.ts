@@ -8,6 +8,7 @@ export interface Tables extends ServiceTables {
   ledger: { format: number; revision: number; clock_at: number };
   jobs: JobRow;
   batches: BatchRow;
+  removed_batches: ChargeRow;
   manifests: ManifestRow;
   queues: { key: string; limits: string };
   setbacks: { definition: string; setback: string };
@@ -51,6 +52,8 @@ export interface JobRow {
 export interface BatchRow {
   id: number;
   job: string;
+  /** For a batch of a comparison, the job that pays. */
+  compared_for: string | null;
   token: string;
   provider: string;
   queue: string;
@@ -85,6 +88,13 @@ export interface BatchRow {
   result_bytes: number;
   fees_micro_usd: number;
 }
+
+/** All that is kept of a removed job's batch. */
+export type ChargeRow = Pick<
+  BatchRow,
+  | ("id" | "job" | "spec" | "live" | "submitted_at" | "state_since" | "done" | "billed" | "unpriced")
+  | ("input_tokens" | "output_tokens" | "cost_micro_usd" | "fees_micro_usd")
+>;
 
 export interface ManifestRow {
   id: number;

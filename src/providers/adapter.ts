@@ -3,7 +3,7 @@ import type { CapParam } from "../definition/output-cap.ts";
 import type { Json, JsonObject, JsonText } from "../json/json.ts";
 import type { MediaFile } from "../media/media-file.ts";
 import type { Findings } from "../problems/problem.ts";
-import type { Answer } from "./answer.ts";
+import type { Answer, Details } from "./answer.ts";
 import type { Connection, Wiring } from "./connection.ts";
 import type { Lane } from "./lane.ts";
 
@@ -46,6 +46,8 @@ export interface Adapter {
   beforeParsing?(line: string, lane: Lane): string;
   /** Reads one parsed result line. Returns nothing for a line that names no request. Never throws. */
   interpret(line: unknown, lane: Lane): Answer | undefined;
+  /** Reads a parsed result line for `show` and `<step>_sources`. Absent if its lines cite nothing. Never throws. */
+  details?(line: unknown): Details;
   /** What a clean check cannot know, and the like. Shown under the plan. */
   notes: string[];
   /** Throws a `RowmillError` that names the variable when the key is missing. */

@@ -22,6 +22,19 @@ export interface Answer {
   costMicroUsd?: number;
 }
 
+/** What a result line holds that only a person asks for. Collection does not read it. */
+export interface Details {
+  /** All that the model wrote, even if it was then cut off or stopped. */
+  text: string;
+  citations: Citation[];
+}
+
+/** Either may be empty: a file has no URL. */
+export interface Citation {
+  url: string;
+  title: string;
+}
+
 export type Outcome =
   /** Usable, as far as the adapter can tell. Its media and its schema are checked later. */
   | "done"

@@ -9,6 +9,7 @@ import { JOB_ENDPOINTS } from "./api/job-endpoints.ts";
 import { openApiDocument } from "./api/open-api.ts";
 import { RESULT_ENDPOINTS } from "./api/result-endpoints.ts";
 import { SERVER_ENDPOINTS } from "./api/server-endpoints.ts";
+import { VIEW_ENDPOINTS } from "./api/view-endpoints.ts";
 import { sendMedia } from "./files/media.ts";
 import { sendOutput } from "./files/outputs.ts";
 import { pageFiles } from "./files/page.ts";
@@ -18,7 +19,14 @@ import { Metrics } from "./metrics.ts";
 import { isSameSecret, linkToken } from "./secrets.ts";
 import type { Front } from "./service.ts";
 
-const ENDPOINTS = [...DRAFT_ENDPOINTS, ...FILE_ENDPOINTS, ...JOB_ENDPOINTS, ...RESULT_ENDPOINTS, ...SERVER_ENDPOINTS];
+const ENDPOINTS = [
+  ...DRAFT_ENDPOINTS,
+  ...FILE_ENDPOINTS,
+  ...JOB_ENDPOINTS,
+  ...RESULT_ENDPOINTS,
+  ...VIEW_ENDPOINTS,
+  ...SERVER_ENDPOINTS,
+];
 
 export function createApp(front: Front): Hono {
   const { db, blobs } = front.ledger;

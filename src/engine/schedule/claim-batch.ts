@@ -10,6 +10,7 @@ import { bytesOf } from "../../memory/digests.ts";
 import { laneKey, type Plan, type Route } from "../../plan/plan.ts";
 import { newToken } from "../../providers/request-id.ts";
 import type { Engine } from "../engine.ts";
+import { holdsForPayer } from "./payers-budget.ts";
 
 export interface Claim {
   job: JobRecord;
@@ -51,6 +52,7 @@ export function claimBatch(engine: Engine, claim: Claim): Promise<number | undef
       const { spentMicroUsd, reservedMicroUsd } = await jobTotals(db, job.name);
       if (filled.reserveMicroUsd > job.budgetMicroUsd - spentMicroUsd - reservedMicroUsd + 1e-3) return undefined;
     }
+    if (await holdsForPayer(change, job.name, filled.reserveMicroUsd)) return undefined;
 
     await insertManifest(change, { id, lane, ...contents });
     const { bytes, items, estimatedTokens } = filled;

@@ -2,7 +2,7 @@ import { answersKey, batchOfKey } from "../../answers/answer-file.ts";
 import type { BlobEntry } from "../../blobs/blobs.ts";
 import { removeBlobs } from "../../blobs/remove-blobs.ts";
 import { jobHash } from "../../ledger/jobs/job-lock.ts";
-import { listJobs } from "../../ledger/jobs/jobs.ts";
+import { startedJobs } from "../../ledger/jobs/jobs.ts";
 import { storedAnswers } from "../../ledger/jobs/remove-job.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import { openLedgerIfAny } from "../../ledger/open-ledger.ts";
@@ -58,7 +58,7 @@ async function removeLeftovers(ledger: Ledger): Promise<number> {
     const unlock = await ledger.tryLock(hash);
     if (!unlock) continue;
     try {
-      const job = (await listJobs(db)).find(({ name }) => jobHash(name) === hash);
+      const job = (await startedJobs(db)).find(({ name }) => jobHash(name) === hash);
       freed += await removeOtherPlans(blobs, hash, job?.setup);
     } finally {
       await unlock();

@@ -110,6 +110,12 @@ async function attempt(session: Session, job: AnyJob, command: Command, host: Ho
   }
 }
 
+/** A caller's job as its next start would run it. */
+export async function locateEdition(ledger: Ledger, stored: Located, job: AnyJob, host: Host): Promise<Located> {
+  const files = uploadedFiles(ledger.blobs, latestEdition(job));
+  return { ...stored, files, source: await sourceOf(ledger, job, host) };
+}
+
 async function sourceOf(ledger: Ledger, job: AnyJob, host: Host): Promise<Located["source"]> {
   const file = await inputFileOf(ledger.blobs, await storedInput(ledger, job, host));
   return { kind: "edition", job: { ...latestEdition(job).definition, media: { public_url: host.mediaUrl } }, file };

@@ -5,7 +5,7 @@ import { sourceProblems } from "../../connectors/sinks/files/check-output-path.t
 import type { ResultLayout } from "../../connectors/sinks/job-results.ts";
 import type { Output } from "../../definition/job-schema.ts";
 import { readJobFile } from "../../definition/read-job-file.ts";
-import { type ResolvedJob, resolveJob } from "../../definition/resolve/resolve-job.ts";
+import { type AdjustStep, type ResolvedJob, resolveJob } from "../../definition/resolve/resolve-job.ts";
 import { withSetting, withSettings } from "../../definition/with-setting.ts";
 import { writtenStepSchema } from "../../definition/written-job.ts";
 import { isJsonObject, type JsonObject } from "../../json/json.ts";
@@ -24,13 +24,19 @@ export interface Described extends ResolvedJob {
 /**
  * Reads the job, lays the flags over it and resolves it. Its paths come back absolute. With no `job`, the problems say
  * why. For its "outputs" alone the steps are left out, so that results can be exported while a prompt's file is away.
+ * `adjust` has the last word on each step.
  */
-export async function describeJob(located: Located, flags: JobFlags, part?: "outputs"): Promise<Described> {
+export async function describeJob(
+  located: Located,
+  flags: JobFlags,
+  part?: "outputs",
+  adjust: AdjustStep = (_name, step) => step,
+): Promise<Described> {
   const { source, folder } = located;
   const inFolder = new FolderFiles(folder);
   const files = located.files === "none" ? NO_FILES : (located.files ?? inFolder);
   const { digests } = inFolder;
-  if (source.kind === "edition") return { ...(await resolveJob(source.job, files)), digests };
+  if (source.kind === "edition") return { ...(await resolveJob(source.job, files, adjust)), digests };
   if (source.kind === "stored") return { ...(await resolveJob(located.definition, files)), digests };
   let raw: unknown = source.kind === "object" ? source.job : undefined;
   if (source.kind === "jobFile") raw = await readJobFile(source.path);
@@ -44,12 +50,10 @@ export async function describeJob(located: Located, flags: JobFlags, part?: "out
     : raw;
   if (part && isJsonObject(flagged)) flagged = { ...flagged, steps: { result: {} } };
   const resolved = await resolveJob(flagged, files, (name, step, names) => {
-    if (part || ofMade.length === 0) return step;
+    if (part || ofMade.length === 0) return adjust(name, step, names);
     for (const setting of ofMade) requireMadeStep(setting, written, names);
-    return withSettings(
-      step,
-      ofMade.flatMap((setting) => settingFor(name, names, setting) ?? []),
-    );
+    const settings = ofMade.flatMap((setting) => settingFor(name, names, setting) ?? []);
+    return adjust(name, withSettings(step, settings), names);
   });
   const { job, problems } = resolved;
   if (!job) return { ...resolved, digests };

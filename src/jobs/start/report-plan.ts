@@ -46,8 +46,8 @@ export async function reportPlan(facts: PlanFacts): Promise<CheckReport> {
     problems,
     warnings: [...(await repeatedJob(facts, estimated.steps)), ...(findings?.warnings ?? [])],
     steps: estimated.steps,
-    estimated_cost_usd: total(estimated.steps, "estimated_cost_usd"),
-    max_cost_usd: total(estimated.steps, "max_cost_usd"),
+    estimated_cost_usd: totalCost(estimated.steps, "estimated_cost_usd"),
+    max_cost_usd: totalCost(estimated.steps, "max_cost_usd"),
     budget_usd: budgetMicroUsd === undefined ? null : budgetMicroUsd / 1e6,
     spent_usd: Math.round(totals?.spentMicroUsd ?? 0) / 1e6,
     notes: [],
@@ -75,7 +75,7 @@ async function repeatedJob({ name, record, db, selection }: PlanFacts, steps: St
   return [{ code: "repeats_job", ...advise(fact, "continue_older_job") }];
 }
 
-function total(steps: StepEstimate[], field: "estimated_cost_usd" | "max_cost_usd"): number | null {
+export function totalCost(steps: StepEstimate[], field: "estimated_cost_usd" | "max_cost_usd"): number | null {
   if (steps.some((step) => step[field] === null)) return null;
   return Math.round(steps.reduce((sum, step) => sum + (step[field] ?? 0), 0) * 1e6) / 1e6;
 }

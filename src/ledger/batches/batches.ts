@@ -1,4 +1,5 @@
 import { fromStoredJson, toStoredJson } from "../../json/stored-json.ts";
+import { isSideJob, payerOf } from "../jobs/side-jobs.ts";
 import { AT_ONCE, type Change, type Sql } from "../ledger.ts";
 import type { BatchRow } from "../tables.ts";
 import {
@@ -59,6 +60,7 @@ export async function insertBatch({ db, nowMs }: Change, batch: NewBatch): Promi
     .values({
       id: batch.id,
       job: batch.job,
+      compared_for: isSideJob(batch.job) ? payerOf(batch.job) : null,
       token: batch.token,
       provider: batch.spec.lane.provider,
       queue: batch.queue,

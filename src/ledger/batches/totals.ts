@@ -1,4 +1,5 @@
 import { type RawBuilder, sql } from "kysely";
+import { payerOf } from "../jobs/side-jobs.ts";
 import type { Sql } from "../ledger.ts";
 import type { BatchRow } from "../tables.ts";
 import { type BatchState, type BatchTally, NO_TALLY, OPEN_STATES } from "./batch.ts";
@@ -17,17 +18,18 @@ export interface JobTotals {
   batches: Partial<Record<BatchState, number>>;
 }
 
+/** A job's money includes that of its comparisons. A side job's is that of the comparisons alone. */
 export async function jobTotals(db: Sql, job: string): Promise<JobTotals> {
   const states = await db
     .selectFrom("batches")
-    .select(["state", COUNT.as("count"), sum("unpriced").as("unpriced")])
+    .select(["job", "state", COUNT.as("count"), sum("unpriced").as("unpriced")])
     .select([sum("cost_micro_usd").as("cost"), sum("reserved_micro_usd").as("reserved")])
-    .where("job", "=", job)
-    .groupBy("state")
+    .where((batch) => batch.or([batch("job", "=", job), batch("compared_for", "=", payerOf(job))]))
+    .groupBy(["job", "state"])
     .execute();
   const totals: JobTotals = { spentMicroUsd: 0, reservedMicroUsd: 0, unpriced: 0, batches: {} };
-  for (const { state, count, cost, reserved, unpriced } of states) {
-    totals.batches[state] = count;
+  for (const { job: sender, state, count, cost, reserved, unpriced } of states) {
+    if (sender === job) totals.batches[state] = count;
     totals.spentMicroUsd += cost;
     totals.unpriced += unpriced;
     if (OPEN_STATES.includes(state)) totals.reservedMicroUsd += reserved;
@@ -138,5 +140,6 @@ function batchesIn(db: Sql, definition: string, scope: Scope) {
 
 /** The batches of other jobs that brought answers. */
 export async function othersAnsweredBatches(db: Sql, job: string): Promise<{ id: number; job: string }[]> {
-  return db.selectFrom("batches").select(["id", "job"]).where("job", "!=", job).where("done", ">", 0).execute();
+  const answered = db.selectFrom("batches").select(["id", "job"]).where("done", ">", 0);
+  return answered.where("job", "!=", job).where("compared_for", "is", null).execute();
 }

@@ -91,7 +91,7 @@ export interface Input {
 export interface Command {
   /** The revision that queued it. */
   id: number;
-  kind: "check" | "start" | "retry";
+  kind: "check" | "start" | "retry" | "compare";
   /** Those of the library's `check`, `run` or `retry`. */
   options: object;
   /** The number of the edition that it acts on, if the job has editions. */

@@ -56,7 +56,13 @@ export interface RunSettings {
   /** Give up on the parked batches that still cannot be found. */
   resendUnknown?: true;
   /** For a retry of chosen rows or one step. No other request is sent, and a cancelled job ends cancelled again. */
-  only?: { rows?: number[]; step?: string; wasCancelled: boolean };
+  only?: {
+    rows?: number[];
+    step?: string;
+    wasCancelled: boolean;
+    /** The cells that those read are run too, and not those that read them. */
+    isComparison?: true;
+  };
 }
 
 export interface Counts {

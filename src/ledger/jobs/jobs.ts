@@ -6,6 +6,7 @@ import { AT_ONCE, type Change, type Sql } from "../ledger.ts";
 import type { JobRow } from "../tables.ts";
 import { type AnyJob, blankJob, type Command, isStarted, type JobRecord } from "./job-record.ts";
 import type { JobProgress, JobSetup, JobState } from "./job-setup.ts";
+import { isSideJob, payerOf } from "./side-jobs.ts";
 
 export const NO_REASON = { reason: "", message: "", remedy: undefined };
 
@@ -22,13 +23,24 @@ export async function findJob(db: Sql, name: string): Promise<JobRecord | undefi
 
 /** Those that have been started, the latest start first. */
 export async function listJobs(db: Sql): Promise<JobRecord[]> {
+  return (await startedJobs(db)).filter(({ name }) => !isSideJob(name));
+}
+
+/** The variants of a job's comparison that has not ended. */
+export async function sideJobsOf(db: Sql, job: string): Promise<JobRecord[]> {
+  return (await startedJobs(db)).filter(({ name }) => isSideJob(name) && payerOf(name) === job);
+}
+
+/** Side jobs too. */
+export async function startedJobs(db: Sql): Promise<JobRecord[]> {
   return (await db.selectFrom("jobs").selectAll().orderBy("started", "desc").execute()).map(jobOf).filter(isStarted);
 }
 
 /** Drafts too. A caller's job keeps the place that it was made in, and any other moves to the front with each start. */
 export async function allJobNames(db: Sql): Promise<string[]> {
   const jobs = db.selectFrom("jobs").select("name");
-  return (await jobs.orderBy((job) => job.fn.coalesce("made", "started"), "desc").execute()).map(({ name }) => name);
+  const rows = await jobs.orderBy((job) => job.fn.coalesce("made", "started"), "desc").execute();
+  return rows.map(({ name }) => name).filter((name) => !isSideJob(name));
 }
 
 /** The jobs that servers have work to do for, each with the id of its command if it has one. The oldest command is first. */

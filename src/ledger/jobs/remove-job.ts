@@ -1,3 +1,4 @@
+import { removeBatches } from "../batches/charges.ts";
 import type { Change, Sql } from "../ledger.ts";
 
 const IDS_AT_ONCE = 500;
@@ -5,7 +6,7 @@ const IDS_AT_ONCE = 500;
 /** Removes a job, and every manifest that then belongs to no job, unless `isShared` says that one reads it. */
 export async function removeJob(change: Change, name: string, isShared: (manifest: number) => boolean): Promise<void> {
   const { db } = change;
-  await db.deleteFrom("batches").where("job", "=", name).execute();
+  await removeBatches(change, name);
   const orphans = await db
     .selectFrom("manifests")
     .select("id")

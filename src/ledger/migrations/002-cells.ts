@@ -19,6 +19,14 @@ export async function cellsAndOneJobRecord(db: Sql): Promise<void> {
     "alter table ledger add column clock_at bigint not null default 0",
     "alter table queues rename column learnt to limits",
     "alter table batches add column fees_micro_usd double precision not null default 0",
+    "alter table batches add column compared_for text",
+    "create index batches_compared_for on batches (compared_for) where compared_for is not null",
+    `create table removed_batches (
+      id bigint primary key, job text not null, spec text not null, live integer not null,
+      submitted_at bigint, state_since bigint not null, done double precision not null,
+      billed double precision not null, unpriced double precision not null,
+      input_tokens double precision not null, output_tokens double precision not null,
+      cost_micro_usd double precision not null, fees_micro_usd double precision not null)`,
     // SQLite cannot alter a primary key.
     `create table numbered_chunks (
       job text not null, input_number bigint not null, chunk_index bigint not null,

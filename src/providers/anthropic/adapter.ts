@@ -4,6 +4,7 @@ import { MODEL_ENDS } from "../published.ts";
 import { checkModel, type ModelLives } from "../requests/model-life.ts";
 import { TEXT_AND_PICTURE_TOKENS } from "../requests/pdfs.ts";
 import { compileStep } from "./compile.ts";
+import { detailsOf } from "./details.ts";
 import { inspectRequest } from "./inspect.ts";
 import { interpretLine } from "./interpret.ts";
 
@@ -51,6 +52,7 @@ export const ANTHROPIC: Adapter = {
   }),
   mediaKeys: [],
   interpret: interpretLine,
+  details: detailsOf,
   notes: ["Anthropic shows no progress within a batch until the batch ends."],
   connect: async (environment, wiring) =>
     (await import("./connect.ts")).connect(host(environment), environment, wiring),

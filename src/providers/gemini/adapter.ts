@@ -3,6 +3,7 @@ import { baseUrl } from "../calls/credentials.ts";
 import { MODEL_ENDS } from "../published.ts";
 import { checkModel, type ModelLives } from "../requests/model-life.ts";
 import { compileStep, IMAGE } from "./compile.ts";
+import { detailsOf } from "./details.ts";
 import { inspectRequest } from "./inspect.ts";
 import { interpretLine } from "./interpret.ts";
 
@@ -40,6 +41,7 @@ export const GEMINI: Adapter = {
   // It serves only to go on with a conversation, and is larger than the image beside it.
   unkeptKey: "thoughtSignature",
   interpret: interpretLine,
+  details: detailsOf,
   notes: [],
   connect: async (environment, wiring) =>
     (await import("./connect.ts")).connect(host(environment), environment, wiring),

@@ -1,6 +1,7 @@
 import type { Adapter, Limits } from "../adapter.ts";
 import { checkModel } from "../requests/model-life.ts";
 import { compileStep, endpointOf } from "./compile.ts";
+import { detailsOf } from "./details.ts";
 import { CAP_PARAMS, EMBEDDINGS, RESPONSES } from "./endpoints.ts";
 import type { Service } from "./hosts.ts";
 import { inspectRequest } from "./inspect.ts";
@@ -58,6 +59,7 @@ export function openAiAdapter(service: Service): Adapter {
     mediaKeys: MEDIA_KEYS,
     beforeParsing: quoteVectors,
     interpret: interpretLine,
+    details: detailsOf,
     notes: [],
     connect: async (environment, wiring) => (await import("./connect.ts")).connect(service, environment, wiring),
   };

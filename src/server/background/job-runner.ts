@@ -6,8 +6,10 @@ import { inSession } from "../../jobs/session.ts";
 import { jobHash } from "../../ledger/jobs/job-lock.ts";
 import { isDrivenByServer } from "../../ledger/jobs/job-record.ts";
 import { findAnyJob, findJob, jobsToServe } from "../../ledger/jobs/jobs.ts";
+import { isSideJob, payerOf } from "../../ledger/jobs/side-jobs.ts";
 import { prepareFeeds } from "../files/feeds.ts";
 import { mediaUrl } from "../files/media.ts";
+import { carryOutComparison } from "../jobs/comparisons.ts";
 import { logFault, type Service } from "../service.ts";
 import type { Duty, Rounds } from "./rounds.ts";
 
@@ -80,8 +82,13 @@ export class JobRunner implements Duty {
     const { ledger, settings } = this.#service;
     const { signal } = task.interrupt;
     await inSession(ledger, locateJob({ name }, settings), settings, async (session) => {
-      const baseUrl = settings.publicUrl ?? (await findAnyJob(ledger.db, name))?.caller?.baseUrl ?? "";
+      const baseUrl = settings.publicUrl ?? (await findAnyJob(ledger.db, payerOf(name)))?.caller?.baseUrl ?? "";
       const host = { mediaUrl: mediaUrl(baseUrl, ""), allowPrivate: settings.allowPrivateUrls, signal };
+      if (isSideJob(name)) {
+        // It mostly waits for a provider, so it must not hold a place among those that plan.
+        task.isPlanning = false;
+        return carryOutComparison(this.#service, name, host);
+      }
       if (task.commandId !== undefined) await carryOut(session, task.commandId, host);
       task.isPlanning = false;
       const job = await findJob(ledger.db, name);

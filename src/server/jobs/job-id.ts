@@ -13,6 +13,6 @@ export function idOfName(name: string): string {
 }
 
 export function nameOfId(id: string): string {
-  // PostgreSQL's text holds no NUL, and no job's name does.
-  return (id.startsWith("~") ? Buffer.from(id.slice(1), "base64url").toString() : id).replaceAll("\0", "\n");
+  // No job's name holds a control character. PostgreSQL's text takes no NUL, and a side job is not to be reached.
+  return (id.startsWith("~") ? Buffer.from(id.slice(1), "base64url").toString() : id).replace(/\p{Cc}/gu, "\n");
 }

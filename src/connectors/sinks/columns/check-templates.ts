@@ -22,7 +22,8 @@ export function resultsAssumed(layout: ResultLayout): (cells: Cell[]) => Cell[] 
       passes(runs, cells) ? { ...blank, status: "done" as const, text } : { ...blank, status: "skipped" as const };
   });
   const optional = layout.steps.flatMap(() => OPTIONAL_FACTS.map(() => "1"));
-  return (cells) => joinedCells(layout, { cells, results: assumers.map((assume) => assume(cells)), optional }, () => "");
+  return (cells) =>
+    joinedCells(layout, { cells, results: assumers.map((assume) => assume(cells)), optional }, () => "");
 }
 
 /** A step's own `when` that cannot be rendered is reported with the step. */

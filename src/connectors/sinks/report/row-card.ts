@@ -67,7 +67,7 @@ ${files.length > 0 && html`<div class="images">${files}</div>`}
 </div>`;
 }
 
-function fieldList(fields: Field[], limit?: number): Html {
+export function fieldList(fields: Field[], limit?: number): Html {
   const items = fields.map(([name, value]) => {
     const text = shortened(cellText(value), limit);
     return html`${name && html`<dt>${name}</dt>`}<dd class="text" dir="auto">${text}</dd>`;

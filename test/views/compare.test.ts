@@ -1,0 +1,153 @@
+import { existsSync, writeFileSync } from "node:fs";
+import { expect, test } from "vitest";
+import * as rowmill from "../../src/index.ts";
+import { finishedShop, items, OTHER_PROMPT, STEP, shop } from "../cells/shop.ts";
+import { pipeline } from "../pipelines/pipeline.ts";
+import { eventually, products, service } from "../server/harness.ts";
+import { Crash } from "../support/virtual-clock.ts";
+
+type Shop = Pick<Awaited<ReturnType<typeof shop>>, "path" | "environment" | "clock">;
+const PROMPTS = [OTHER_PROMPT, "Sing {{Name}}"];
+const compare = ({ path, environment, clock }: Shop, more: rowmill.CompareOptions = {}) =>
+  rowmill.compare(path("job.yaml"), { environment, clock, yes: true, prompts: PROMPTS, sample: 2, ...more });
+
+test("it leaves the job and its trial alone, and the winner's sample is not bought again among identical rows", async () => {
+  const made = await finishedShop(items(6, () => "mug"));
+  await made.run({ sample: 1, prompt: "Try {{Name}}" });
+  made.bought();
+  const [{ spent_usd: spent, ...status }, written] = [await made.status(), made.read("job.csv")];
+
+  const comparison = await compare(made);
+  expect(comparison).toMatchObject({ state: "finished", rows: [{ key: "S0" }, { key: "S3" }] });
+  expect(made.bought()).toEqual(["Shout mug", "Shout mug", "Sing mug", "Sing mug"]);
+  expect(await made.status()).toMatchObject({ ...status, trial_waiting: true });
+  expect([made.read("job.csv"), await made.column()]).toEqual([written, made.before]);
+  expect((await rowmill.jobs({ state: made.path(".rowmill") })).map(({ job }) => job)).toEqual(["job.yaml"]);
+  const { rows } = await rowmill.spend(made.path("job.yaml"));
+  expect(rows).toMatchObject([{ job: "job.yaml", requests: 11 }]);
+  expect(rows[0]?.cost_usd).toBeGreaterThan(spent);
+  expect(await compare(made, { yes: false })).toEqual(comparison);
+
+  await made.run({ prompt: PROMPTS[1] });
+  expect(made.bought()).toEqual(Array(4).fill("Sing mug"));
+  expect((await made.column()).S3).toBe(comparison.rows[1]?.answers[1]?.text);
+  const [, { whole_file_cost_usd: whole = 0, sample_cost_usd: sample = 0 } = {}] = comparison.variants;
+  expect(whole).toBeCloseTo(3 * Number(sample), 8);
+});
+
+test("a later step's inputs are in the plan and are bought once, and steps after it are not run", async () => {
+  const made = await pipeline({ rows: items(4, () => "mug") });
+  const plans: unknown[] = [];
+  const confirm = ({ steps }: rowmill.CheckReport) => plans.push(steps.map((s) => [s.name, s.requests])) > 0;
+  const prompts = ["Shout {{attrs_colour}}", "Sing {{attrs_colour}}"];
+  const comparison = await compare(made, { step: "copy", prompts, yes: false, confirm });
+  expect(plans).toEqual([Object.entries({ attrs: 2, "copy A": 2, "copy B": 2 })]);
+  expect(comparison.variants).toMatchObject([{ passed: 2 }, { passed: 2 }]);
+  expect(made.verbs()).toEqual(["Look", "Look", "Shout", "Shout", "Sing", "Sing"]);
+  await expect(made.status()).rejects.toMatchObject({ code: "unknown_job" });
+
+  await made.run({ set: [`copy.prompt=${prompts[1]}`] });
+  expect(made.verbs()).toEqual(["Look", "Look", "Sing", "Sing", ...Array(4).fill("Translate")]);
+});
+
+test("variants are at the provider together, also while the job is running", async () => {
+  const made = await shop(items(4), { simulator: { runMs: 3_600_000 } });
+  await made.run({ wait: false });
+  expect(await compare(made, { wait: false })).toMatchObject({ state: "running", page: "" });
+  expect(made.simulator.bill().batches.map(({ state }) => state)).toEqual(["running", "running", "running"]);
+  expect(await compare(made, { yes: false })).toMatchObject({ state: "finished" });
+  expect(await made.run()).toMatchObject({ state: "finished", counts: { done: 4 } });
+  expect(made.simulator.bill()).toMatchObject({ requests: 8, billedTwice: 0 });
+});
+
+test.each([4, 25, 50, 80])("after a crash at the clock's reading %i, a rerun buys nothing twice", async (readings) => {
+  const made = await shop(items(4));
+  made.clock.lifeLeft = readings;
+  await expect(compare(made)).rejects.toBeInstanceOf(Crash);
+  made.clock.lifeLeft = Infinity;
+  expect((await compare(made)).variants).toMatchObject([{ passed: 2 }, { passed: 2 }]);
+  expect(made.bought()).toEqual(["Shout item 0", "Shout item 2", "Sing item 0", "Sing item 2"]);
+});
+
+test("neither its own budget nor the job's is passed, and the job counts what it spent", async () => {
+  const price = { input: 0, output: 1000 };
+  const made = await shop(items(40), { step: { price }, job: { budget_usd: 0.5 } });
+  const spent = async () => (await rowmill.spend(undefined, { state: made.path(".rowmill") })).total.cost_usd;
+  expect(await compare(made, { sample: 40, budgetUsd: 0.25 })).toMatchObject({ state: "paused", reason: "budget" });
+  expect(await spent()).toBeGreaterThan(0);
+  await compare(made, { sample: 40, budgetUsd: 0.25 });
+  expect(await spent()).toBeLessThanOrEqual(0.25);
+  expect(await compare(made, { sample: 40, budgetUsd: 100 })).toMatchObject({ state: "paused", reason: "budget" });
+  expect(await made.run()).toMatchObject({ state: "paused", reason: "budget" });
+  expect(await spent()).toBeLessThanOrEqual(0.5);
+});
+
+test("it asks first, and refuses what it cannot do before it spends", async () => {
+  const made = await pipeline();
+  const refusals: [rowmill.CompareOptions, string][] = [
+    [{ step: "attrs", yes: false }, "needs_consent"],
+    [{}, "invalid_option"],
+    [{ step: "atrs" }, "unknown_step"],
+    [{ step: "attrs", prompts: [OTHER_PROMPT, OTHER_PROMPT] }, "invalid_option"],
+    [{ step: "attrs", prompts: [OTHER_PROMPT, "{{Nmae}}"] }, "problems"],
+    [{ step: "attrs", page: made.path("catalog.csv") }, "output_is_input"],
+  ];
+  for (const [options, code] of refusals) await expect(compare(made, options)).rejects.toMatchObject({ code });
+  expect(made.bought()).toEqual([]);
+});
+
+test("the command prints and writes the answers, the checks and the agreement", async () => {
+  const step = { checks: [{ max_length: 3 }] };
+  const made = await shop(
+    items(2, (row) => `<b>${row}`),
+    { step, simulator: { numberAnswers: false, now: Date.now } },
+  );
+  writeFileSync(made.path("short.md"), OTHER_PROMPT);
+  const failing = await made.cli("compare", "job.yaml", "--prompt", STEP.prompt, "--prompt-file", "short.md", "--yes");
+  expect(failing).toMatchObject({
+    code: 0,
+    stdout: expect.stringMatching(/B +gpt-6-luna +0% \(0 of 2\) +max_length \(2\)/),
+  });
+
+  made.define({ checks: undefined });
+  const models = ["--model", "gpt-6-luna", "--model", "gpt-6-sol"];
+  const { json } = await made.cli("compare", "job.yaml", ...models, "--live", "--yes", "--json");
+  expect(json.agreement).toEqual([{ between: ["A", "B"], column: "result", rows: 2, same: 2 }]);
+  expect(made.read("catalog.compare.html")).toContain("&#60;b&#62;1");
+  expect(made.read("catalog.compare.html")).not.toContain("<b>");
+  expect(existsSync(made.path("job.csv"))).toBe(false);
+});
+
+test("pictures are in the page", async () => {
+  const made = await shop(items(1), { step: { kind: "image", model: "gpt-image-2", params: {} } });
+  await compare(made);
+  expect(made.read("catalog.compare.html").match(/<img src="data:image/g)).toHaveLength(2);
+});
+
+test("the service shows a draft's row, compares on it, and gives the spend", async () => {
+  const { server, simulator } = await service();
+  const id = await server.create({ ...STEP, key: "SKU", rows: products(4) });
+  const path = `/v1/jobs/${id}`;
+  expect((await server.ok("GET", `${path}/row?row=S1`)).steps[0].requests[0].body).toContain("Say Product 1");
+  const compared = async (more: object, state: string) => {
+    await server.ok("POST", `${path}/compare`, { prompts: [STEP.prompt, OTHER_PROMPT], sample: 2, ...more });
+    return eventually(async () => {
+      const reply = await server.ok("GET", `${path}/comparison`);
+      expect(reply.state).toBe(state);
+      return reply;
+    });
+  };
+  expect((await compared({ plan_only: true }, "planned")).plan.steps).toMatchObject([{ requests: 2 }, { requests: 2 }]);
+  expect((await compared({}, "refused")).reason).toBe("needs_consent");
+  expect((await compared({ budget_usd: 1 }, "finished")).comparison.variants).toHaveLength(2);
+  expect(await (await server.send(`${path}/comparison/page`)).text()).toContain("Product 2");
+  expect((await server.ok("GET", "/v1/jobs")).jobs).toMatchObject([{ id, state: "draft" }]);
+
+  await server.ok("POST", `${path}/start`, { budget_usd: 5 });
+  await server.until(id, { state: "finished" });
+  expect(simulator.bill()).toMatchObject({ requests: 6, billedTwice: 0 });
+  expect((await server.ok("GET", `${path}/row?row=S2`)).steps).toMatchObject([{ status: "done" }]);
+  expect((await server.ok("GET", "/v1/spend")).rows).toMatchObject([{ job: id, requests: 6 }]);
+  expect(await (await server.send(`/v1/spend?job=${id}&by=model&format=csv`)).text()).toContain("gpt-6-luna,6,");
+  expect((await server.ok("GET", "/openapi.json")).paths).toHaveProperty(["/v1/spend"]);
+});

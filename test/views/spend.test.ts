@@ -1,0 +1,75 @@
+import { cpSync, renameSync } from "node:fs";
+import { join } from "node:path";
+import { parse } from "csv-parse/sync";
+import { expect, test } from "vitest";
+import * as rowmill from "../../src/index.ts";
+import { items, shop } from "../cells/shop.ts";
+import { mill } from "../support/mill.ts";
+import { SEARCH_PARAMS } from "../support/providers.ts";
+import { startRowmill } from "../support/rowmill.ts";
+import { scratch } from "../support/scratch.ts";
+
+test("spend adds up to the bill, with failed answers, live calls, fees and removed jobs", async () => {
+  const made = await shop(items(4));
+  const state = made.path(".rowmill");
+  made.simulator.inject({ fault: "truncated", times: 1 });
+  expect((await made.run()).counts.failed).toBe(1);
+  made.clock.ms += 40 * 24 * 3_600_000;
+  await made.define({ model: "gpt-6-sol", params: SEARCH_PARAMS.openai }, {}, "other.yaml").run({ live: true });
+
+  const before = await rowmill.spend(undefined, { state, by: "job,step,model,month" });
+  expect(before.rows).toMatchObject([
+    { job: "job.yaml", step: "result", model: "gpt-6-luna", month: "2027-01", requests: 4, fees_usd: 0 },
+    { job: "other.yaml", step: "result", model: "gpt-6-sol", month: "2027-02", requests: 4, fees_usd: 0.04 },
+  ]);
+  expect(before.total.requests).toBe(made.simulator.bill().requests);
+  expect(before.total.cost_usd).toBeCloseTo(made.simulator.bill().usd, 8);
+  expect((await rowmill.spend(undefined, { state, since: "2027-02" })).rows).toMatchObject([{ job: "other.yaml" }]);
+
+  await rowmill.clean({ name: "job.yaml" }, { state, yes: true });
+  expect(await rowmill.spend(undefined, { state, by: before.by })).toEqual(before);
+  expect((await rowmill.spend(made.path("job.yaml"))).rows).toMatchObject([{ job: "job.yaml", requests: 4 }]);
+  await expect(rowmill.spend({ name: "nobody" }, { state })).rejects.toMatchObject({ code: "unknown_job" });
+});
+
+test("a twin is on the bill", async () => {
+  const { simulator, run, job, options } = await mill();
+  simulator.inject({ fault: "create_reply_lost", times: 1 });
+  simulator.inject({ fault: "batch_hidden", times: 1, forMs: 3_600_000 });
+  simulator.configure({ runMs: 7_200_000 });
+  await run();
+  const { total } = await rowmill.spend(job, options);
+  expect(simulator.bill().billedTwice).toBeGreaterThan(0);
+  expect(total.requests).toBe(simulator.bill().requests);
+  expect(total.cost_usd).toBeCloseTo(simulator.bill().usd, 8);
+});
+
+test("the table and the CSV say what is unpriced, and a name is no formula", async () => {
+  const made = await shop(items(2), { step: { provider: "openai", model: "house-model" }, job: { name: "=SUM(A1)" } });
+  await made.run();
+  const cli = (...args: string[]) => startRowmill(["spend", ...args], made.path(".")).ended;
+  const [table, csv] = await Promise.all([cli(), cli("--csv", "--by", "job,model")]);
+  expect(table.stdout).toMatch(/Total +2 .*\nThe cost leaves out 2 requests with no known price, to house-model/);
+  expect(parse(csv.stdout, { bom: true, columns: true })).toMatchObject([
+    { job: "'=SUM(A1)", model: "house-model", requests: "2", cost_usd: "0", unpriced_requests: "2" },
+  ]);
+});
+
+test.each([{ by: "week" }, { by: "" }, { since: "2027-02-30" }, { since: "March" }])("%j is refused", async (bad) => {
+  await expect(rowmill.spend(undefined, { state: scratch(), ...bad })).rejects.toMatchObject({
+    code: "invalid_option",
+  });
+});
+
+test("a ledger of format 1 gives its spending and its rows", async () => {
+  const folder = scratch();
+  cpSync("test/fixtures/ledger-1", folder, { recursive: true });
+  renameSync(join(folder, "state"), join(folder, ".rowmill"));
+  const state = join(folder, ".rowmill");
+  const { rows, total } = await rowmill.spend(undefined, { state, by: ["step", "model"] });
+  expect(rows).toHaveLength(3);
+  expect(total.cost_usd).toBeCloseTo((await rowmill.status(join(folder, "job.yaml"))).spent_usd, 8);
+  const { steps } = await rowmill.show({ name: "job.yaml" }, { state, row: "row:2" });
+  expect(steps[0]).toMatchObject({ status: "done", requests: [{ body: expect.stringContaining("model") }] });
+  expect(steps[0]?.cost_usd).toBeGreaterThan(0);
+});
