@@ -150,9 +150,13 @@ export class StepCarry {
       // Not under another list, where the same first round would bring back the old list's later ones.
       const mayBeAlike = this.#isLater && !keys.includes("choose_from");
       const sent = mayBeAlike ? this.#lastHeldAt(from, row).filter(({ state }) => state !== State.pending) : [];
+      // Half of the label of their values stays. It matches nothing, but tells whether a redo still reads what it read.
       this.#hold(
         row,
-        sent.map((held) => ({ ...held, made: [0, 0, 0, 0] })),
+        sent.map((held) => ({
+          ...held,
+          made: [0, 0, 0, (held.made ?? [...NO_SOURCES, ...NO_VALUES])[Made.values + 1] as number],
+        })),
       );
       return false;
     }
@@ -202,11 +206,15 @@ export class StepCarry {
     const all = this.#wasLater ? madeRequests(plan, from) : plan.chains.of(from);
     const wish = isWish(plan.chains, plan.chains.latest(from)) ? [plan.chains.latest(from)] : [];
     const stillCurrent = all.filter((request) => this.#isCurrent(routeOf(plan, request), row));
-    const current = this.#wasLater ? [...worthKeeping({ states }, stillCurrent), ...wish] : stillCurrent;
+    const current = this.#wasLater ? [...worthKeeping({ states, plan }, stillCurrent), ...wish] : stillCurrent;
+    const isUnsentRepair = (request: number): boolean =>
+      states.stateAt(request) === State.pending && routeOf(plan, request).origin === "repair";
+    const lastSent = current.findLastIndex((request) => !isUnsentRepair(request));
     return current.flatMap((request, nth) => {
       const state = states.stateAt(request);
-      if (state !== State.done && (nth < current.length - 1 || (request === from && state === State.pending)))
-        return [];
+      // One that has not been sent is made again if it is still wanted, from the checks as they are now.
+      if (isUnsentRepair(request)) return [];
+      if (state !== State.done && (nth < lastSent || (request === from && state === State.pending))) return [];
       const fingerprint = plan.requests.fingerprints([request]);
       const made = this.#wasLater ? plan.chains.madeOf(request) : undefined;
       return { fingerprint, route: routeOf(plan, request), schema: schemaOf(plan, request), state, request, made };
@@ -243,10 +251,9 @@ export class StepCarry {
     const { earlier, builder } = this.#order;
     const { route, state, fingerprint } = held;
     const isSettled = state === State.done || state === State.failed;
-    if (origin ?? route.origin === "redo") {
-      return isSettled
-        ? builder.settled(held, origin ?? "redo")
-        : builder.adopt(earlier.cells.plan, held.request as number, "redo");
+    if (origin ?? (route.origin === "redo" || route.origin === "repair")) {
+      const as = origin ?? route.origin;
+      return isSettled ? builder.settled(held, as) : builder.adopt(earlier.cells.plan, held.request as number, as);
     }
     const isOwnBody = isSameBody(fingerprint, 0, own, 0);
     if (this.#isLater && route.origin) return builder.settled(held, "earlier");
