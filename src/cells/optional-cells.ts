@@ -48,9 +48,7 @@ export async function withOptionalCells(
 
 /** A request that rows share counts in one of them, so that a column can be summed. */
 function paidFor({ cells, position, receipts }: Subject): (Receipt | undefined)[] {
-  const count = cellCount(cells.plan);
-  const cellOf = (request: number): number | undefined =>
-    request < count ? request : cells.plan.chains.positions[request - count];
+  const cellOf = (request: number): number => cells.plan.chains.placeOf(request) % cellCount(cells.plan);
   return requestsOf(cells, position)
     .filter((request) => cellOf(cells.states.ownerOf(request)) === position)
     .map((request) => receipts.get(request));

@@ -7,6 +7,7 @@ import { type Charge, chargesOf } from "../ledger/batches/charges.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { type Route, routeOf } from "../plan/plan.ts";
 import { State } from "../plan/requests/request-states.ts";
+import { leaderOf } from "../plan/snapshot/row-identities.ts";
 import { adapterFor } from "../providers/adapter-for.ts";
 import type { Citation } from "../providers/answer.ts";
 import type { Cells } from "./cells.ts";
@@ -44,9 +45,11 @@ export function placeOf({ plan, states }: Cells, request: number): Place | undef
   return { route: routeOf(plan, request), manifest, answers, slot };
 }
 
-/** The requests that a cell has had, the oldest first, each once. A placeholder is among them only if it was sent. */
-export function requestsOf({ plan, states }: Cells, position: number): number[] {
-  const all = plan.chains.of(position).filter((request) => plan.requests.isRequest(request));
+/** The requests that a cell has had, its judges' too, the oldest first and each once. Placeholders are among them. */
+export function requestsOf({ plan, states, leaders }: Cells, position: number): number[] {
+  const all = [...plan.chains.of(position), ...plan.chains.verdictsOf(leaderOf(leaders, position))]
+    .filter((request) => plan.requests.isRequest(request))
+    .sort((a, b) => a - b);
   return [...new Map(all.map((request) => [states.ownerOf(request), request])).values()];
 }
 

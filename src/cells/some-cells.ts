@@ -15,9 +15,9 @@ export async function cellsOfRow(ledger: Ledger, plan: Plan, index: number): Pro
   const rows = new Set([index]);
   for (const row of rows)
     for (let step = 0; step < width; step++) rows.add(Math.floor(leaderOf(leaders, row * width + step) / width));
-  const [count, { positions }] = [cellCount(plan), plan.chains];
+  const count = cellCount(plan);
   for (let request = 0; request < plan.requests.length; request++) {
-    const position = request < count ? request : (positions[request - count] as number);
+    const position = plan.chains.placeOf(request) % count;
     if (!rows.has(Math.floor(position / width))) plan.requests.set(request, Field.route, SKIPPED);
   }
   return Cells.of(plan, ledger, { leaders });

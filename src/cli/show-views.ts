@@ -95,9 +95,9 @@ function stepLines(step: ShownStep, row: number): string[] {
   return lines;
 }
 
-function requestText({ purpose, model, state, live, sent_at, is_shown }: ShownRequest): string {
+function requestText({ purpose, round, model, state, live, sent_at, is_shown }: ShownRequest): string {
   const facts = [
-    purpose !== "answer" && purpose,
+    purpose !== "answer" && `${purpose} ${round || ""}`.trim(),
     model,
     live && "live",
     sent_at,

@@ -42,7 +42,7 @@ test("it gives redos, and the values from before an edit, both before and after 
 
 test("it gives the text that was cut off, and the answer that failed a check", async () => {
   const made = await shop(items(1));
-  made.simulator.inject({ fault: "truncated", times: 1 });
+  made.simulator.inject("truncated");
   await made.run();
   const [cut] = (await show(made, "S0")).steps[0]?.requests ?? [];
   expect(cut).toMatchObject({ state: "failed", error: { code: "truncated" }, text: expect.stringMatching(/\w/) });

@@ -12,7 +12,7 @@ import { scratch } from "../support/scratch.ts";
 test("spend adds up to the bill, with failed answers, live calls, fees and removed jobs", async () => {
   const made = await shop(items(4));
   const state = made.path(".rowmill");
-  made.simulator.inject({ fault: "truncated", times: 1 });
+  made.simulator.inject("truncated");
   expect((await made.run()).counts.failed).toBe(1);
   made.clock.ms += 40 * 24 * 3_600_000;
   await made.define({ model: "gpt-6-sol", params: SEARCH_PARAMS.openai }, {}, "other.yaml").run({ live: true });
@@ -33,10 +33,9 @@ test("spend adds up to the bill, with failed answers, live calls, fees and remov
 });
 
 test("a twin is on the bill", async () => {
-  const { simulator, run, job, options } = await mill();
-  simulator.inject({ fault: "create_reply_lost", times: 1 });
-  simulator.inject({ fault: "batch_hidden", times: 1, forMs: 3_600_000 });
-  simulator.configure({ runMs: 7_200_000 });
+  const { simulator, run, job, options } = await mill({ simulator: { runMs: 3_600_000 } });
+  simulator.inject("create_reply_lost");
+  simulator.inject("batch_hidden", { forMs: 18 * 60_000 });
   await run();
   const { total } = await rowmill.spend(job, options);
   expect(simulator.bill().billedTwice).toBeGreaterThan(0);

@@ -12,7 +12,7 @@ import type { Json } from "../../json/json.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import type { MediaFile } from "../../media/media-file.ts";
 import { cellCount } from "../../plan/plan.ts";
-import { checkName, faultOf } from "../views/explain-row.ts";
+import { faultOf } from "../views/explain-row.ts";
 import type { Comparison } from "./comparison-schema.ts";
 import type { Variant } from "./variants.ts";
 
@@ -79,14 +79,14 @@ async function outcomeOf(ledger: Ledger, variant: Variant, cells: Cells, indexes
   const files: MediaFile[] = [];
   const answers = positions.map((position, at) => {
     const { status, text, media, error } = (rows[at] as ResultRow).results[step] as StepResult;
-    const rejected = status === "failed" ? receipts.get(cells.resolve(position).request) : undefined;
+    const rejected = status === "failed" ? receipts.get(plan.chains.latest(position)) : undefined;
     const shown = rejected?.value.media ?? media;
     files.push(...shown);
     return {
       status,
       text: rejected?.text ?? text,
       media: shown.map(({ name }) => name),
-      error: status === "done" ? null : faultOf(error, checkName(cells.faultAt(position))),
+      error: status === "done" ? null : faultOf(error, cells.faultAt(position)?.check),
     };
   });
 

@@ -10,6 +10,7 @@ import { joinedCells, joinedColumns } from "../../connectors/sinks/columns/joine
 import { resultColumns } from "../../connectors/sinks/columns/result-columns.ts";
 import { rowKeyReader } from "../../connectors/sinks/columns/row-key.ts";
 import type { ResultRow, StepLayout, StepResult } from "../../connectors/sinks/job-results.ts";
+import type { AnswerFault } from "../../definition/answer-checker.ts";
 import { splitConstants } from "../../definition/liquid/constants.ts";
 import { TemplateError } from "../../definition/template-error.ts";
 import { createTemplates } from "../../definition/templates.ts";
@@ -95,7 +96,7 @@ async function explainCell(subject: Subject, row: ResultRow, step: number, past:
     step: (steps[step] as StepLayout).name,
     status,
     value: text || media.map(({ name }) => name).join("\n"),
-    error: faultOf(error, checkName(cells.faultAt(position))),
+    error: faultOf(error, cells.faultAt(position)?.check),
     asked_from_row: source.number,
     waiting: isWaiting ? waitingFor(plan, source, step) : null,
     requests: shown,
@@ -109,9 +110,6 @@ async function explainCell(subject: Subject, row: ResultRow, step: number, past:
   };
 }
 
-export function checkName(fault: object | undefined): string {
-  return fault && "check" in fault ? String(fault.check) : "";
-}
 
 async function explainRequest(
   { ledger, cells }: Subject,
@@ -123,16 +121,17 @@ async function explainRequest(
   const state = states.stateAt(request);
   const resolved = cells.resolve(position);
   const rejection = receipt && states.wasRejected(request) ? judge(receipt.value, schemaOf(plan, request)) : undefined;
-  const fault =
+  const objection = states.objects(request) ? { code: "check_failed", check: "judge", message: "It said no." } : undefined;
+  const fault: (AnswerFault & { check?: string }) | undefined =
     state === State.failed
       ? (rejection ?? faultOf(receipt?.value.error) ?? states.faultAt(request))
-      : cells.failedCheck(position, request);
+      : (objection ?? cells.failedCheck(position, request));
   return {
     ...described(routeOf(plan, request), receipt),
     state: STATES[state as 0 | 1 | 2 | 3],
     is_shown: resolved.status === "done" && states.ownerOf(resolved.request) === states.ownerOf(request),
     body: await bodyOf(ledger.blobs, plan, request),
-    error: fault ? { code: fault.code, check: checkName(fault), message: fault.message } : null,
+    error: fault ? { code: fault.code, check: fault.check ?? "", message: fault.message } : null,
   };
 }
 
@@ -155,11 +154,12 @@ async function explainPast(ledger: Ledger, past: PastOfRow[]): Promise<ShownStep
 }
 
 function described(
-  { origin, lane }: Route,
+  { origin, round, lane }: Route,
   receipt: Receipt | undefined,
 ): Omit<ShownRequest, "state" | "is_shown" | "body" | "error"> {
   return {
     purpose: origin ?? "answer",
+    round: origin === "repair" ? (round ?? 0) : 0,
     provider: lane.provider,
     model: lane.model,
     endpoint: lane.endpoint,

@@ -9,6 +9,7 @@ export const faultSchema = z.object({
 
 const requestSchema = z.object({
   purpose: z.string().describe("answer, redo, repair, judge, or earlier for a step as it once was."),
+  round: z.int().describe("Of a repair, from 1."),
   state: z.enum(["unsent", "open", "done", "failed"]),
   is_shown: z.boolean().describe("Whether the cell's value is this answer."),
   provider: z.string(),
