@@ -97,17 +97,17 @@ test("it asks first, and refuses what it cannot do before it spends", async () =
 });
 
 test("the command prints and writes the answers, the checks and the agreement", async () => {
-  const step = { checks: [{ max_length: 3 }] };
+  const step = { checks: [{ judge: "Is it good?" }] };
   const made = await shop(
     items(2, (row) => `<b>${row}`),
     { step, simulator: { numberAnswers: false, now: Date.now } },
   );
+  made.simulator.inject("judge_objects", { match: "Shout <b>1" });
   writeFileSync(made.path("short.md"), OTHER_PROMPT);
   const failing = await made.cli("compare", "job.yaml", "--prompt", STEP.prompt, "--prompt-file", "short.md", "--yes");
-  expect(failing).toMatchObject({
-    code: 0,
-    stdout: expect.stringMatching(/B +gpt-6-luna +0% \(0 of 2\) +max_length \(2\)/),
-  });
+  expect(failing.code).toBe(0);
+  expect(failing.stdout).toMatch(/B +gpt-6-luna +50% \(1 of 2\) +judge \(1\)/);
+  expect(failing.stdout).toContain("[judge] Reply to Shout <b>1");
 
   made.define({ checks: undefined });
   const models = ["--model", "gpt-6-luna", "--model", "gpt-6-sol"];

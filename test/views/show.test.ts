@@ -40,19 +40,30 @@ test("it gives redos, and the values from before an edit, both before and after 
   expect((await show(made, "B")).steps).toMatchObject([{ requests: [{ state: "done", body }], past: texts }]);
 });
 
-test("it gives the text that was cut off, and the answer that failed a check", async () => {
+test("it gives the text that was cut off", async () => {
   const made = await shop(items(1));
   made.simulator.inject("truncated");
   await made.run();
   const [cut] = (await show(made, "S0")).steps[0]?.requests ?? [];
   expect(cut).toMatchObject({ state: "failed", error: { code: "truncated" }, text: expect.stringMatching(/\w/) });
   expect(cut?.cost_usd).toBeGreaterThan(0);
+});
 
-  await made.define({ prompt: OTHER_PROMPT, checks: [{ max_length: 3 }] }).run();
-  const error = { code: "check_failed", check: "max_length" };
-  expect((await show(made, "S0")).steps).toMatchObject([
-    { status: "failed", error, requests: [{ error, text: answerFor("Shout item 0", 1) }] },
+test("verdicts and repairs are among a cell's requests, and in its cost", async () => {
+  const step = { checks: [{ judge: "Is it good?" }], repair: { rounds: 1, model: "gpt-6-sol" } };
+  const columns = { Label: "{{Label}}", model: "{{result_model}}", usd: "{{result_cost_usd}}" };
+  const made = await shop(items(1), { step, job: { outputs: [{ path: "job.csv", columns }] } });
+  made.simulator.inject("judge_objects");
+  await made.run();
+  const [shown] = (await show(made, "S0")).steps;
+  expect(shown?.requests).toMatchObject([
+    { purpose: "answer", is_shown: false, text: answerFor("Say item 0", 1) },
+    { purpose: "judge", error: { check: "judge" }, body: expect.stringContaining("Is it good?") },
+    { purpose: "repair", round: 1, is_shown: true, model: "gpt-6-sol" },
+    { purpose: "judge", error: null },
   ]);
+  expect(shown?.cost_usd).toBeCloseTo(made.simulator.bill().usd, 8);
+  expect([made.written("model").S0, Number(made.written("usd").S0)]).toEqual(["gpt-6-sol", shown?.cost_usd]);
 });
 
 test("a later step says which results it waits for, and never shows its placeholder", async () => {

@@ -20,7 +20,7 @@ test("spend adds up to the bill, with failed answers, live calls, fees and remov
   const before = await rowmill.spend(undefined, { state, by: "job,step,model,month" });
   expect(before.rows).toMatchObject([
     { job: "job.yaml", step: "result", model: "gpt-6-luna", month: "2027-01", requests: 4, fees_usd: 0 },
-    { job: "other.yaml", step: "result", model: "gpt-6-sol", month: "2027-02", requests: 4, fees_usd: 0.04 },
+    { job: "other.yaml", step: "result", model: "gpt-6-sol", month: "2027-02", requests: 4, fees_usd: 0.08 },
   ]);
   expect(before.total.requests).toBe(made.simulator.bill().requests);
   expect(before.total.cost_usd).toBeCloseTo(made.simulator.bill().usd, 8);
