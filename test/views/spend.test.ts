@@ -12,6 +12,8 @@ import { scratch } from "../support/scratch.ts";
 test("spend adds up to the bill, with failed answers, live calls, fees and removed jobs", async () => {
   const made = await shop(items(4));
   const state = made.path(".rowmill");
+  // In the past, since `clean` reads the real clock.
+  made.clock.ms = Date.UTC(2026, 0, 4);
   made.simulator.inject("truncated");
   expect((await made.run()).counts.failed).toBe(1);
   made.clock.ms += 40 * 24 * 3_600_000;
@@ -19,12 +21,12 @@ test("spend adds up to the bill, with failed answers, live calls, fees and remov
 
   const before = await rowmill.spend(undefined, { state, by: "job,step,model,month" });
   expect(before.rows).toMatchObject([
-    { job: "job.yaml", step: "result", model: "gpt-6-luna", month: "2027-01", requests: 4, fees_usd: 0 },
-    { job: "other.yaml", step: "result", model: "gpt-6-sol", month: "2027-02", requests: 4, fees_usd: 0.08 },
+    { job: "job.yaml", step: "result", model: "gpt-6-luna", month: "2026-01", requests: 4, fees_usd: 0 },
+    { job: "other.yaml", step: "result", model: "gpt-6-sol", month: "2026-02", requests: 4, fees_usd: 0.08 },
   ]);
   expect(before.total.requests).toBe(made.simulator.bill().requests);
   expect(before.total.cost_usd).toBeCloseTo(made.simulator.bill().usd, 8);
-  expect((await rowmill.spend(undefined, { state, since: "2027-02" })).rows).toMatchObject([{ job: "other.yaml" }]);
+  expect((await rowmill.spend(undefined, { state, since: "2026-02" })).rows).toMatchObject([{ job: "other.yaml" }]);
 
   await rowmill.clean({ name: "job.yaml" }, { state, yes: true });
   expect(await rowmill.spend(undefined, { state, by: before.by })).toEqual(before);
