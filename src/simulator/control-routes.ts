@@ -42,7 +42,8 @@ function perform(simulator: Controls, call: string, body: unknown): unknown {
     case "POST /simulator/faults": {
       const { name, times, ...options } = objectAt(body, "", FAULT_FIELDS);
       for (const field of ["skip", "forMs"]) integerAt(options[field] ?? 0, field, 0);
-      for (const field of ["match", "provider", "operation", "model", "text", "field"]) stringAt(options[field] ?? "", field);
+      for (const field of ["match", "provider", "operation", "model", "text", "field"])
+        stringAt(options[field] ?? "", field);
       choiceAt(options.check ?? "banned", "check", BREAKABLE_CHECKS);
       const count = times === "always" ? Infinity : integerAt(times ?? 1, "times", 1);
       return simulator.inject(choiceAt(name, "name", FAULT_NAMES), { ...(options as FaultOptions), times: count });

@@ -154,13 +154,14 @@ export class CarryOver implements EarlierPlan {
   }
 
   /** After `finish`, and only once the plan is to be used. */
-  setAside(job: string): Promise<string | undefined> {
+  setAside(job: string, onlyFor?: number): Promise<string | undefined> {
     const { comparison } = this.#compared as Compared;
     return setAside(this.#blobs, job, {
       earlier: this.#earlier,
       comparison,
       fates: this.#fates,
       redoReads: this.#redoReads,
+      onlyFor,
     });
   }
 

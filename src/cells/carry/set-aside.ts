@@ -12,7 +12,7 @@ import { rowsAsRead } from "../../plan/snapshot/stored-rows.ts";
 import { WHOLE_REQUEST } from "./basis.ts";
 import type { Both, Comparison } from "./comparison.ts";
 import { basisLabel, type Earlier, imagesLabelAt, nameLabel } from "./earlier.ts";
-import type { Label } from "./labels.ts";
+import { isSameLabel, type Label } from "./labels.ts";
 import { type PastCell, type PastHeader, type PastRequest, savePastCells } from "./past-cells.ts";
 
 export interface SetAside {
@@ -21,6 +21,8 @@ export interface SetAside {
   /** By the earlier plan's position: whether the cell goes on as it is, or has changed, or has left the job. */
   fates: Uint8Array;
   redoReads: Map<Route, Both>;
+  /** For a preview of one row of the new plan: its index. Only its cells and its groups' are stored. */
+  onlyFor?: number;
 }
 
 export const Fate = { left: 0, changed: 1, carried: 2 } as const;
@@ -39,9 +41,16 @@ export async function setAside(blobs: Blobs, job: string, order: SetAside): Prom
       .filter((request) => !graph.isLater(position % steps) || plan.chains.madeWord(request, Made.values) !== 0);
   const isKept = (position: number): boolean =>
     fates[position] !== Fate.carried && !earlier.leaders?.[position] && settledAt(position).length > 0;
+  const { onlyFor } = order;
+  const names = comparison.steps.map(({ group }) => ({
+    before: nameLabel(group.before, comparison.row.before),
+    after: nameLabel(group.after, comparison.row.after),
+  }));
+  const isWanted = (row: number): boolean =>
+    onlyFor === undefined || names.some(({ before, after }) => isSameLabel(before, row, after, onlyFor));
   const rows = new WordList();
   for (let row = 0; row < plan.rowCount; row++)
-    if (plan.layout.steps.some((_, step) => isKept(row * steps + step))) rows.push(row);
+    if (isWanted(row) && plan.layout.steps.some((_, step) => isKept(row * steps + step))) rows.push(row);
   if (rows.length === 0) return undefined;
 
   const header: PastHeader = { routes: plan.routes, schemas: plan.schemas, answers: {} };

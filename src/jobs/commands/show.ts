@@ -118,6 +118,6 @@ async function fromNewPlan(
   const problems = [...described.problems, ...planned.problems].filter(({ index }) => index === undefined);
   if (problems.length > 0) throw new ProblemsFound(unplannedReport(problems));
   const rows = await chooseRows(ledger.blobs, planned.plan, [options.row]);
-  const setAside = await planned.carryOver?.setAside(located.name);
+  const setAside = await planned.carryOver?.setAside(located.name, rows[0]);
   return { rows, cells: planned.cells, history: [...(record?.setup.history ?? []), ...(setAside ? [setAside] : [])] };
 }

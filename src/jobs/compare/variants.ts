@@ -127,9 +127,13 @@ export async function reportVariants(
   }
   const [first, { step }] = [reports[0] as CheckReport, variants[0] as Variant];
   const steps = [
-    ...first.steps.filter(({ models }, at) => at !== step && models.length > 0).map((input) => ({ ...input, replaces: 0 })),
+    ...first.steps
+      .filter(({ models }, at) => at !== step && models.length > 0)
+      .map((input) => ({ ...input, replaces: 0 })),
     ...reports.flatMap(({ steps: own }, nth) =>
-      own.slice(step, step + 1).map((estimate) => ({ ...estimate, replaces: 0, name: `${estimate.name} ${labelOf(nth)}` })),
+      own
+        .slice(step, step + 1)
+        .map((estimate) => ({ ...estimate, replaces: 0, name: `${estimate.name} ${labelOf(nth)}` })),
     ),
   ];
   const problems = [...new Map(reports.flatMap((each) => each.problems).map((one) => [one.message, one])).values()];

@@ -110,7 +110,6 @@ async function explainCell(subject: Subject, row: ResultRow, step: number, past:
   };
 }
 
-
 async function explainRequest(
   { ledger, cells }: Subject,
   position: number,
@@ -121,7 +120,9 @@ async function explainRequest(
   const state = states.stateAt(request);
   const resolved = cells.resolve(position);
   const rejection = receipt && states.wasRejected(request) ? judge(receipt.value, schemaOf(plan, request)) : undefined;
-  const objection = states.objects(request) ? { code: "check_failed", check: "judge", message: "It said no." } : undefined;
+  const objection = states.objects(request)
+    ? { code: "check_failed", check: "judge", message: "It said no." }
+    : undefined;
   const fault: (AnswerFault & { check?: string }) | undefined =
     state === State.failed
       ? (rejection ?? faultOf(receipt?.value.error) ?? states.faultAt(request))
