@@ -4,6 +4,17 @@ export { cancel } from "./jobs/commands/cancel.ts";
 export { type CheckOptions, check } from "./jobs/commands/check.ts";
 export { type Cleaned, type CleanOptions, clean } from "./jobs/commands/clean.ts";
 export { compare } from "./jobs/commands/compare.ts";
+export {
+  approve,
+  edits,
+  type Imported,
+  type ImportOptions,
+  importEdits,
+  importEdits as import,
+  type Pinned,
+  type PinOptions,
+  restore,
+} from "./jobs/commands/edits.ts";
 export { type ExportOptions, exportJob, exportJob as export } from "./jobs/commands/export-job.ts";
 export { type InitOptions, type InitResult, init } from "./jobs/commands/init.ts";
 export { type Result, results } from "./jobs/commands/results.ts";
@@ -15,6 +26,7 @@ export { jobs, status } from "./jobs/commands/status.ts";
 export { type WorkOptions, work } from "./jobs/commands/work.ts";
 export type { Comparison } from "./jobs/compare/comparison-schema.ts";
 export type { CompareOptions } from "./jobs/compare/variants.ts";
+export type { PinnedCell } from "./jobs/decisions/list-pins.ts";
 export { type DemoOptions, type DemoResult, demo } from "./jobs/demo/demo.ts";
 export { simulate } from "./jobs/demo/simulate.ts";
 export type { JobStatus } from "./jobs/job-status.ts";

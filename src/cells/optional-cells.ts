@@ -26,6 +26,9 @@ const FACTS: Record<OptionalFact, (subject: Subject) => Cell> = {
     const cited = status === "done" ? receipts.get(request)?.citations : undefined;
     return (cited ?? []).map(({ url, title }) => url || title).join("\n");
   },
+  edited: ({ cells, position }) => jsonCell(cells.resolve(position).pin?.entry.value.isEdited ?? false),
+  approved: ({ cells, position }) => jsonCell(cells.pinAt(position)?.kind === "approval"),
+  stale: ({ cells, position }) => jsonCell(cells.pinAt(position)?.stale !== undefined),
 };
 const FROM_RECEIPTS: OptionalFact[] = ["cost_usd", "input_tokens", "output_tokens", "sources"];
 

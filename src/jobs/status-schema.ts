@@ -49,6 +49,10 @@ export const statusSchema = z.object({
     0,
     "Of the rows that a retry chose, the done cells whose redo failed. They keep their values.",
   ),
+  pins: counts(
+    { edited: 120, approved: 3000, restored: 2, stale: 4, without_row: 1 },
+    "The cells that people have pinned, the stale ones among them, and the edits that have no row.",
+  ),
   trial_waiting: field(
     z.boolean(),
     false,

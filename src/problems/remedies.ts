@@ -29,6 +29,9 @@ const JOB_REMEDIES = {
   fetch_again:
     "`rowmill retry` fetches the answer again if the provider still has it, and buys it again if not. `rowmill run` only fetches.",
   plan_again: "Run the job again with its input. The answers that were paid for are kept.",
+  renew_cells: "Run the job for them.",
+  choose_rows: "Give --rows, --all or --stale.",
+  import_as_is: "If it was typed on purpose, import with --as-is.",
   export_csv: "The results are kept: export them as CSV, with --out and a name that ends in .csv.",
 };
 
@@ -47,6 +50,8 @@ const LOCAL_REMEDIES = {
   split_or_run: "Split it, or let `rowmill run` do so.",
   check_state_folder: "Check its folder, or name another with --state.",
   restore_ledger_file: "Put the file back from a backup. To start afresh, move the whole folder away.",
+  restore_edits: "It holds edits or approvals, which nothing can make again. Put it back from a backup.",
+  import_kept: "If results were corrected in it, `rowmill import` takes them from there.",
   check_database: "Check that it is up and that --state or ROWMILL_STATE names it, and try again.",
   name_database: "Name one with --state postgres://… or ROWMILL_STATE. On one machine, `rowmill run` needs no worker.",
   choose_port: "Choose another --port or --host.",

@@ -2,6 +2,7 @@ import { Hono, type MiddlewareHandler } from "hono";
 import { requireJob } from "../jobs/change-job.ts";
 import { RowmillError } from "../problems/rowmill-error.ts";
 import { DRAFT_ENDPOINTS } from "./api/draft-endpoints.ts";
+import { EDIT_ENDPOINTS } from "./api/edit-endpoints.ts";
 import { baseUrlOf, mount } from "./api/endpoint.ts";
 import { errorReply } from "./api/error-reply.ts";
 import { FILE_ENDPOINTS } from "./api/file-endpoints.ts";
@@ -25,6 +26,7 @@ const ENDPOINTS = [
   ...JOB_ENDPOINTS,
   ...RESULT_ENDPOINTS,
   ...VIEW_ENDPOINTS,
+  ...EDIT_ENDPOINTS,
   ...SERVER_ENDPOINTS,
 ];
 

@@ -96,6 +96,10 @@ export class FollowUps {
     return standing;
   }
 
+  hasPassed(position: number, request: number): boolean {
+    return this.#verdictOn(position, request) === PASSED;
+  }
+
   /** The request to the judge that has said no to an answer, or -1. */
   objectionTo(position: number, request: number): number {
     const verdict = this.#verdictOn(position, request);

@@ -1,6 +1,9 @@
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import type { Blobs } from "../../blobs/blobs.ts";
 import { nameReader, rowKeyReader } from "../../connectors/sinks/columns/row-key.ts";
 import { normalText } from "../../definition/normal-text.ts";
+import { firstFrom } from "../../memory/first-from.ts";
 import type { Plan } from "../../plan/plan.ts";
 import { cellsOf, storedRows } from "../../plan/snapshot/stored-rows.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
@@ -9,9 +12,24 @@ const NUMBER_OR_RANGE = /^(row:)?(\d+)(?:-(\d+))?$/;
 
 /**
  * The indexes of the rows that `names` choose, ascending. Each name is a key or a group's name, else a row number as
- * a spreadsheet shows it or a range of them, else a list of those with commas between.
+ * a spreadsheet shows it or a range of them, else a list of those with commas between. `@FILE` stands for the names
+ * in a file under `folder`, if there is such a file.
  */
-export async function chooseRows(blobs: Blobs, plan: Plan, names: string[]): Promise<number[]> {
+export async function chooseRows(
+  blobs: Blobs,
+  plan: Plan,
+  given: string[],
+  folder: string | false = ".",
+): Promise<number[]> {
+  const pathOf = (name: string): string | undefined =>
+    folder !== false && /^@./.test(name) ? resolve(folder, name.slice(1)) : undefined;
+  let names: string[] = [];
+  for (const name of given) {
+    const path = pathOf(name);
+    if (path && existsSync(path))
+      names = names.concat(await (await import("./rows-in-file.ts")).rowsInFile(path, plan.layout));
+    else names.push(name);
+  }
   const parts = (name: string): string[] =>
     name
       .split(",")
@@ -44,15 +62,16 @@ export async function chooseRows(blobs: Blobs, plan: Plan, names: string[]): Pro
     const [, isRow, from, to] = NUMBER_OR_RANGE.exec(name) ?? [];
     if (!from || (!isRow && looksLikeName[to ? "range" : "number"])) return [];
     const found: number[] = [];
-    numbers.forEach(
-      (number, index) => void (number >= Number(from) && number <= Number(to ?? from) && found.push(index)),
-    );
+    for (let index = firstFrom(numbers, Number(from)); (numbers[index] ?? Infinity) <= Number(to ?? from); index++)
+      found.push(index);
     return found;
   }
   const chosen = new Set<number>();
   for (const name of names.flatMap((whole) => (named(whole) ? whole : parts(whole)))) {
     const found = named(name) ?? numbered(name);
     if (found.length === 0) {
+      if (given.includes(name) && pathOf(name))
+        throw new RowmillError("file_not_found", `There is no file ${pathOf(name)}, and no row has the key "${name}".`);
       const what = kinds.length === 0 ? "number" : groups.some(Boolean) ? "key or group" : "key";
       const hint = kinds.length === 0 ? "" : ` For a row by its number, write row:${numbers[0]}.`;
       throw new RowmillError(

@@ -6,6 +6,8 @@ import { planAllReady } from "../../cells/pipeline/plan-ready.ts";
 import { laterTries } from "../../cells/redo/next-tries.ts";
 import { renewRedos } from "../../cells/redo/plan-redo.ts";
 import type { Job } from "../../definition/job-schema.ts";
+import { hasDecisionSince } from "../../ledger/jobs/decisions.ts";
+import { jobHash } from "../../ledger/jobs/job-lock.ts";
 import type { JobRecord } from "../../ledger/jobs/job-record.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import { makePlan, type Planned } from "../../plan/make-plan.ts";
@@ -48,6 +50,8 @@ export async function planJob(
     ledger && record && record.setup.lost !== "plan"
       ? new CarryOver(ledger.blobs, await loadEarlier(ledger, record.setup), options)
       : undefined;
+  // Pinned cells are found by their rows.
+  const isPinned = ledger !== undefined && (await hasDecisionSince(ledger.db, jobHash(located.name), 0));
   const planned = await makePlan({
     name: located.name,
     job,
@@ -57,6 +61,7 @@ export async function planJob(
     nowMs,
     blobs: store ? ledger?.blobs : undefined,
     scratch: ledger?.blobs,
+    needsRows: isPinned,
     urls: options.urls ?? false,
     earlier: carryOver,
     signal,
@@ -76,7 +81,7 @@ export async function planJob(
         error instanceof RowmillError ? planned.problems.unshift(...error.problems) : Promise.reject(error),
     );
   }
-  const unsaved = { leaders: planned.leaders, hasRows: store || StepGraph.of(plan.layout).isPipeline };
+  const unsaved = { leaders: planned.leaders, hasRows: store || isPinned || StepGraph.of(plan.layout).isPipeline };
   const cellsOfPlan = async (): Promise<Cells> => {
     const made = await Cells.of(plan, ledger, unsaved);
     const isSound = planned.problems.every(({ index }) => index !== undefined);

@@ -75,6 +75,9 @@ export interface Counts {
   blocked: number;
 }
 
+/** A cell may be both edited and approved, and stale too. */
+export type PinCounts = Record<"edited" | "approved" | "restored" | "stale" | "without_row", number>;
+
 /** Its message is one example. */
 export interface ErrorCount extends Advice {
   code: string;
@@ -92,6 +95,9 @@ export interface JobProgress {
   errors: ErrorCount[];
   /** Done cells whose redo, in this retry, failed. */
   failedRedos?: number;
+  /** These two are absent unless the job has had a decision. The second is the latest one that the counts include. */
+  pins?: PinCounts;
+  decided?: number;
   /** The newest change to a manifest that the counts include. */
   revision: number;
   /** Why rows that are pending are not being sent. */

@@ -29,6 +29,16 @@ export async function queueWebhook({ db, nowMs }: Change, webhook: NewWebhook): 
     .execute();
 }
 
+/** For a change that has raised a job's version from `before`, and left its state alone. That is no new rest. */
+export async function skipAnnouncement({ db, revision }: Change, name: string, before: number): Promise<void> {
+  await db
+    .updateTable("jobs")
+    .set({ announced_version: revision })
+    .where("name", "=", name)
+    .where("announced_version", ">=", before)
+    .execute();
+}
+
 export async function dueWebhooks(db: Sql, nowMs: number, limit: number): Promise<string[]> {
   const due = await db
     .selectFrom("webhooks")

@@ -65,13 +65,25 @@ export const startSchema = checkSchema.extend({
 
 export const retrySchema = z.strictObject({
   budget_usd,
-  rows: z.array(z.string()).optional().describe("Keys or row numbers. These rows are redone even if they are done."),
+  rows: z
+    .array(z.string())
+    .optional()
+    .describe("Keys or row numbers. These rows are redone even if they are done or pinned."),
   indexes: z.array(z.int().nonnegative()).optional().describe("The same, by index."),
   step: z.string().optional().describe("Only this step."),
   set: z.array(z.string()).optional().describe("Such as max_output_tokens=2000, for the retried rows alone."),
   live: checkSchema.shape.live,
   resend_unknown: flag("Send again the batches whose fate cannot be learnt. They may then be paid for twice."),
   yes,
+  idempotency_key,
+});
+
+export const pinSchema = z.strictObject({
+  rows: z.array(z.string()).optional().describe("Keys, names of groups or row numbers."),
+  indexes: retrySchema.shape.indexes,
+  all: flag("Every row."),
+  stale: flag("Only the cells that are stale."),
+  step: retrySchema.shape.step,
   idempotency_key,
 });
 
@@ -82,6 +94,15 @@ export const pageQuery = z.strictObject({ cursor, limit });
 export const rowsQuery = pageQuery.extend({ status: rowStatusSchema.optional(), step: z.string().optional() });
 export const problemsQuery = pageQuery.extend({ kind: z.enum(["problems", "warnings"]).optional() });
 export const fileQuery = z.strictObject({ name: z.string().optional().describe("Such as catalog.xlsx.") });
+export const importQuery = fileQuery.extend({
+  yes: flag("Pin the changes. Without it they are only given."),
+  as_is: flag("Take a value that its cell has had before for an edit too."),
+  encoding: z.string().optional(),
+  delimiter: z.string().optional(),
+  sheet: z.string().optional(),
+  header_row: z.int().positive().optional(),
+});
+export const editsQuery = pageQuery.extend({ all: flag("Every pinned cell.") });
 export const outputQuery = z.strictObject({
   raw_cells: flag("Do not guard cells that a spreadsheet would run as formulas."),
   allow_shrink: flag("Serve a feed even if it loses a large share of its products."),
