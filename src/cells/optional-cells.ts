@@ -4,7 +4,7 @@ import type { OptionalColumn, OptionalFact, ResultRow } from "../connectors/sink
 import type { Ledger } from "../ledger/ledger.ts";
 import { cellCount, routeOf } from "../plan/plan.ts";
 import type { Cells } from "./cells.ts";
-import { type Receipt, readReceipts, requestsOf, sumOf, usdOf } from "./receipts.ts";
+import { type Receipt, readReceipts, requestsOf, shownRequest, sumOf, usdOf } from "./receipts.ts";
 
 interface Subject {
   cells: Cells;
@@ -15,15 +15,14 @@ interface Subject {
 
 const FACTS: Record<OptionalFact, (subject: Subject) => Cell> = {
   model({ cells, position }) {
-    const { status, request } = cells.resolve(position);
-    return status === "done" ? routeOf(cells.plan, request).lane.model : "";
+    const request = shownRequest(cells, position);
+    return request >= 0 ? routeOf(cells.plan, request).lane.model : "";
   },
   cost_usd: (subject) => numberCell(usdOf(sumOf(paidFor(subject), "costMicroUsd"))),
   input_tokens: (subject) => numberCell(sumOf(paidFor(subject), "inputTokens")),
   output_tokens: (subject) => numberCell(sumOf(paidFor(subject), "outputTokens")),
   sources({ cells, position, receipts }) {
-    const { status, request } = cells.resolve(position);
-    const cited = status === "done" ? receipts.get(request)?.citations : undefined;
+    const cited = receipts.get(shownRequest(cells, position))?.citations;
     return (cited ?? []).map(({ url, title }) => url || title).join("\n");
   },
   edited: ({ cells, position }) => jsonCell(cells.resolve(position).pin?.entry.value.isEdited ?? false),

@@ -11,6 +11,7 @@ import { leaderOf } from "../plan/snapshot/row-identities.ts";
 import { adapterFor } from "../providers/adapter-for.ts";
 import type { Citation } from "../providers/answer.ts";
 import type { Cells } from "./cells.ts";
+import { labelOfAnswer } from "./decisions/earlier-answers.ts";
 
 /** What came back for a request and what it cost, worked out again from its raw line and its batch's price. */
 export interface Receipt {
@@ -51,6 +52,14 @@ export function requestsOf({ plan, states, leaders }: Cells, position: number): 
     .filter((request) => plan.requests.isRequest(request))
     .sort((a, b) => a - b);
   return [...new Map(all.map((request) => [states.ownerOf(request), request])).values()];
+}
+
+/** The request whose answer is the cell's value, or -1. An edit is no answer, and an approval may be of one that is past. */
+export function shownRequest(cells: Cells, position: number): number {
+  const { status, request, pin } = cells.resolve(position);
+  if (!pin) return status === "done" ? request : -1;
+  const isPinned = (each: number): boolean => labelOfAnswer(cells, each).join() === pin.entry.value.label.join();
+  return cells.plan.chains.of(position).findLast(isPinned) ?? -1;
 }
 
 /** By request. */

@@ -75,6 +75,9 @@ export function rowLines({ job, row, key, rows_named, is_preview, steps }: Shown
 function stepLines(step: ShownStep, row: number): string[] {
   const { value, waiting, requests, past } = step;
   const lines = [...(value ? field("Value", value) : []), ...faultLines(step.error)];
+  if (step.pinned)
+    lines.push(`It is pinned by its ${step.pinned}${step.stale && `, and is stale: its ${step.stale} changed`}.`);
+  for (const { kind, at, value: decided } of step.decisions) lines.push(...field(`The ${kind} of ${at}`, decided));
   if (step.asked_from_row !== row) lines.push(`Its group is asked once, from row ${step.asked_from_row}.`);
   if (step.input_tokens > 0 || step.cost_usd !== 0) lines.push(`In all: ${usageText(step)}`);
   if (waiting) {

@@ -32,8 +32,8 @@ export function newPlanId(job: string): string {
   return `${jobHash(job)}/${summedName(newToken())}`;
 }
 
-export function jobHashOf({ id }: PlanHeader): string {
-  return id.slice(0, id.indexOf("/"));
+export function jobHashOf({ id, comparison }: PlanHeader): string {
+  return comparison?.jobHash ?? id.slice(0, id.indexOf("/"));
 }
 
 export async function savePlan(

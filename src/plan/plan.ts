@@ -35,6 +35,8 @@ export interface PlanHeader {
   hasNamedFiles?: boolean;
   /** The ledger's revision when the plan was made. A batch with a higher id was packed from these rows. */
   madeAt?: number;
+  /** For a variant of a comparison: the job whose decisions hold in it, except in the step that is compared. */
+  comparison?: { jobHash: string; step: string };
 }
 
 /** What the indexes in a request's record point to. */

@@ -2,7 +2,7 @@ import { existsSync, writeFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import * as rowmill from "../../src/index.ts";
 import { finishedShop, items, OTHER_PROMPT, STEP, shop } from "../cells/shop.ts";
-import { pipeline } from "../pipelines/pipeline.ts";
+import { finishedPipeline, pipeline } from "../pipelines/pipeline.ts";
 import { eventually, products, service } from "../server/harness.ts";
 import { Crash } from "../support/virtual-clock.ts";
 
@@ -150,4 +150,36 @@ test("the service shows a draft's row, compares on it, and gives the spend", asy
   expect((await server.ok("GET", "/v1/spend")).rows).toMatchObject([{ job: id, requests: 6 }]);
   expect(await (await server.send(`/v1/spend?job=${id}&by=model&format=csv`)).text()).toContain("gpt-6-luna,6,");
   expect((await server.ok("GET", "/openapi.json")).paths).toHaveProperty(["/v1/spend"]);
+});
+
+test("approved cells are sampled and asked again, agreement with them is counted, and show lists the decision", async () => {
+  const made = await finishedShop(items(6), { simulator: { numberAnswers: false } });
+  const options = { environment: made.environment, yes: true };
+  await rowmill.approve(made.path("job.yaml"), { ...options, rows: ["S5"] });
+  const comparison = await compare(made, { prompts: [STEP.prompt, OTHER_PROMPT] });
+  expect(made.bought()).toEqual(["Shout item 0", "Shout item 5"]);
+  expect(comparison.rows.map(({ approved }) => approved)).toEqual([null, made.before.S5]);
+  expect(comparison.agreement).toMatchObject([
+    { between: ["A", "B"], rows: 2, same: 0 },
+    { between: ["A", "approved"], rows: 1, same: 1 },
+    { between: ["B", "approved"], rows: 1, same: 0 },
+  ]);
+  expect((await rowmill.show(made.path("job.yaml"), { ...options, row: "S5" })).steps).toMatchObject([
+    { pinned: "approval", decisions: [{ kind: "approval", value: made.before.S5 }], requests: [{ is_shown: true }] },
+  ]);
+});
+
+test("a variant reads the edits of the steps before it, as the job's next run does", async () => {
+  const steps = { first: STEP, copy: { ...STEP, prompt: "Write {{first}}" } };
+  const made = await finishedPipeline({ rows: items(1), steps });
+  const options = { environment: made.environment, yes: true };
+  writeFileSync(made.path("fixed.csv"), made.read("job.csv").replace(made.before.S0?.first ?? "", "Oak"));
+  await rowmill.importEdits(made.path("job.yaml"), made.path("fixed.csv"), options);
+  await compare(made, { step: "copy", prompts: ["Shout {{first}}", "Sing {{first}}"] });
+  await made.run({ set: ["copy.prompt=Sing {{first}}"] });
+  expect(made.bought()).toEqual(["Shout Oak", "Sing Oak"]);
+  expect((await rowmill.show(made.path("job.yaml"), { ...options, row: "S0" })).steps).toMatchObject([
+    { value: "Oak", pinned: "edit", requests: [{ is_shown: false }] },
+    { requests: [{ body: expect.stringContaining("Sing Oak") }] },
+  ]);
 });

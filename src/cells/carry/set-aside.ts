@@ -11,9 +11,9 @@ import { Field } from "../../plan/requests/request-table.ts";
 import { rowsAsRead } from "../../plan/snapshot/stored-rows.ts";
 import { WHOLE_REQUEST } from "./basis.ts";
 import type { Both, Comparison } from "./comparison.ts";
-import { isSameLabel, type Label } from "./labels.ts";
 import { basisLabel, type Earlier, nameLabel } from "./earlier.ts";
 import { imagesLabelAt } from "./images-label.ts";
+import { isSameLabel, type Label } from "./labels.ts";
 import { type PastCell, type PastHeader, type PastRequest, savePastCells } from "./past-cells.ts";
 
 export interface SetAside {

@@ -19,7 +19,8 @@ export class PinOverlay {
   }
 
   /** What was last decided about a cell, a lift included. */
-  at({ leaders }: CellView, position: number): Pin | undefined {
+  at({ leaders, plan: { comparison, layout } }: CellView, position: number): Pin | undefined {
+    if (comparison && layout.steps[position % layout.steps.length]?.name === comparison.step) return undefined;
     return this.pins?.placed.get(leaderOf(leaders, position));
   }
 

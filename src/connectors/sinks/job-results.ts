@@ -45,7 +45,16 @@ export interface StepResult {
 }
 
 /** What an output's templates may read of a cell as `<step>_<fact>`. No table has these unasked. */
-export const OPTIONAL_FACTS = ["model", "cost_usd", "input_tokens", "output_tokens", "sources", "edited", "approved", "stale"] as const;
+export const OPTIONAL_FACTS = [
+  "model",
+  "cost_usd",
+  "input_tokens",
+  "output_tokens",
+  "sources",
+  "edited",
+  "approved",
+  "stale",
+] as const;
 export type OptionalFact = (typeof OPTIONAL_FACTS)[number];
 
 export interface OptionalColumn {

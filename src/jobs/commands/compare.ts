@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 import { join, parse, resolve } from "node:path";
+import { isDeepStrictEqual } from "node:util";
 import { outputPathProblem, sourceProblems } from "../../connectors/sinks/files/check-output-path.ts";
 import { replaceFile } from "../../connectors/sinks/files/replace-file.ts";
 import type { Job } from "../../definition/job-schema.ts";
@@ -135,7 +136,9 @@ async function compareLocked(
   if (!report.ok) throw new ProblemsFound(report);
   for (const variant of variants) await requireKeys(engineOf(variant), variant, runSettings);
   options.onProgress?.({ phase: "planned", report });
-  const wasAgreed = (await findJob(db, first.name))?.setup.runSettings.asked === asked && !runSettings.live;
+  // One that was agreed to only within a budget needs a budget again.
+  const last = await findJob(db, first.name);
+  const wasAgreed = last?.budgetMicroUsd === undefined && isDeepStrictEqual(last?.setup.runSettings, runSettings);
   if (!wasAgreed) await requireConsent(report, allowance.budgetMicroUsd !== undefined, options);
   options.signal?.throwIfAborted();
 
@@ -150,7 +153,7 @@ async function compareLocked(
 
   const records = (await Promise.all(variants.map(({ name }) => findJob(db, name)))) as JobRecord[];
   const cells = await Promise.all(records.map(async (side) => (await engineOf(side).selection(side)).cells));
-  const { files, ...scored } = await scoreVariants(ledger, variants, cells, rows, new Map());
+  const { files, ...scored } = await scoreVariants(ledger, variants, cells, rows);
   const comparison = { job: located.name, ...standingOf(records), ...scored, page };
   return { comparison, page: () => comparisonPage(comparison, files, blobs) };
 }

@@ -1,4 +1,5 @@
 import type { Cells } from "../../cells/cells.ts";
+import { decisionsAt } from "../../cells/decisions/cell-decisions.ts";
 import { readReceipts, requestsOf, sumOf, usdOf } from "../../cells/receipts.ts";
 import { readResults } from "../../cells/result-reader.ts";
 import { cellText } from "../../connectors/formats/table.ts";
@@ -14,7 +15,7 @@ import type { MediaFile } from "../../media/media-file.ts";
 import { cellCount } from "../../plan/plan.ts";
 import { faultOf } from "../views/explain-row.ts";
 import type { Comparison } from "./comparison-schema.ts";
-import type { Variant } from "./variants.ts";
+import { isApproved, type Variant } from "./variants.ts";
 
 export interface Scored extends Pick<Comparison, "step" | "variants" | "agreement" | "rows"> {
   /** By name, the files among the answers. */
@@ -28,13 +29,12 @@ interface Outcome {
   files: MediaFile[];
 }
 
-/** `cells` has those of each variant as they now stand, and `approved` the job's approved values, by row index. */
+/** `cells` has those of each variant as they now stand. */
 export async function scoreVariants(
   ledger: Ledger,
   variants: Variant[],
   cells: Cells[],
   indexes: number[],
-  approved: Map<number, StepResult>,
 ): Promise<Scored> {
   const outcomes: Outcome[] = [];
   for (const [nth, variant] of variants.entries())
@@ -42,6 +42,11 @@ export async function scoreVariants(
   const { step, planned } = variants[0] as Variant;
   const { layout } = planned.plan;
   const compared = layout.steps[step] as StepLayout;
+  const approved = new Map<number, StepResult>();
+  for (const index of indexes.filter((each) => isApproved(variants[0] as Variant, each))) {
+    const [latest] = await decisionsAt(ledger.blobs, planned.cells, index * layout.steps.length + step);
+    if (latest) approved.set(index, { ...latest, status: "done", error: "" });
+  }
   const columns = joinedColumns(layout);
   const definitions = cells.map(({ plan }) => plan.layout.job.steps[compared.name]);
   const read = createTemplates(columns, () => {}).columnsIn(definitions as Json);

@@ -1,6 +1,7 @@
 import { Selection, spread } from "../../cells/selection.ts";
 import { withSettings } from "../../definition/with-setting.ts";
 import type { FileRef } from "../../definition/written-job.ts";
+import { jobHash } from "../../ledger/jobs/job-lock.ts";
 import type { JobRecord } from "../../ledger/jobs/job-record.ts";
 import type { RunSettings } from "../../ledger/jobs/job-setup.ts";
 import { sideJobName } from "../../ledger/jobs/side-jobs.ts";
@@ -88,16 +89,26 @@ export async function planVariant(
   const job = await withSameEndings(described.job, ledger, record);
   const name = sideJobName(located.name, `variant ${label}`);
   const nowMs = options.clock?.now() ?? Date.now();
-  const planned = await planJob({ ...located, name }, job, options, { ledger, record, nowMs, store: true });
+  const step = options.step === undefined ? 0 : Object.keys(job.steps).indexOf(options.step);
+  const comparison = { jobHash: jobHash(located.name), step: Object.keys(job.steps)[step] as string };
+  const planned = await planJob({ ...located, name }, job, options, { ledger, record, nowMs, store: true, comparison });
   const problems = [...described.problems, ...clashesIn(described, planned.plan.layout), ...planned.problems];
   const ofJob = problems.filter(({ index }) => index === undefined);
   if (ofJob.length > 0) throw new ProblemsFound(unplannedReport(ofJob));
-  const step = options.step === undefined ? 0 : Object.keys(job.steps).indexOf(options.step);
   // What it knows of the earlier plan takes much memory, and a comparison sets nothing aside.
   return { label, given, name, step, planned: { ...planned, carryOver: undefined } };
 }
 
-/** Rows in which every variant has a request of its own. No answer has a say in this, so a rerun takes the same ones. */
+/** Whether a person has approved or edited the job's own cell in this row, as the row now is. */
+export function isApproved({ step, planned: { cells, plan } }: Variant, index: number): boolean {
+  const pin = cells.pins?.placed.get(index * plan.layout.steps.length + step);
+  return (pin?.kind === "approval" || pin?.kind === "edit") && !pin.stale;
+}
+
+/**
+ * Rows in which every variant has a request of its own, half of them approved ones if there are enough. No answer has
+ * a say in this, so a rerun takes the same ones.
+ */
 export function comparedRows(variants: Variant[], { sample = DEFAULT_SAMPLE }: CompareOptions): number[] {
   const { rowCount, layout } = (variants[0] as Variant).planned.plan;
   const rows: number[] = [];
@@ -108,8 +119,12 @@ export function comparedRows(variants: Variant[], { sample = DEFAULT_SAMPLE }: C
     };
     if (variants.every(asks)) rows.push(index);
   }
-  if (rows.length > 0) return spread(rows, sample);
-  throw new RowmillError("invalid_option", "No row makes a request under every variant. Check the job with each.");
+  if (rows.length === 0)
+    throw new RowmillError("invalid_option", "No row makes a request under every variant. Check the job with each.");
+  const approved = rows.filter((index) => isApproved(variants[0] as Variant, index));
+  const first = new Set(spread(approved, Math.ceil(sample / 2)));
+  const others = rows.filter((index) => !first.has(index));
+  return [...first, ...spread(others, sample - first.size)].sort((a, b) => a - b);
 }
 
 /** One plan for all the variants. The steps that they read are the same in each, and are in it once. */

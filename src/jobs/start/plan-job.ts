@@ -13,6 +13,7 @@ import type { Ledger } from "../../ledger/ledger.ts";
 import { makePlan, type Planned } from "../../plan/make-plan.ts";
 import { followUpRoutes } from "../../plan/pipeline/follow-up-routes.ts";
 import { StepGraph } from "../../plan/pipeline/step-graph.ts";
+import type { Plan } from "../../plan/plan.ts";
 import { addSegment } from "../../plan/segments/segment.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import type { Located } from "../locate-job.ts";
@@ -34,6 +35,7 @@ export interface PlanContext {
   nowMs: number;
   /** False only checks. The ledger's blobs must then be `ScratchBlobs`, since a pipeline's rows are stored all the same. */
   store: boolean;
+  comparison?: Plan["comparison"];
 }
 
 /** Reads and checks every row of a described job, and gives each cell what the job already has for it. */
@@ -41,7 +43,7 @@ export async function planJob(
   located: Located,
   job: Job,
   options: PlanOptions,
-  { ledger, record, nowMs, store }: PlanContext,
+  { ledger, record, nowMs, store, comparison }: PlanContext,
 ): Promise<PlannedJob> {
   const { signal, onProgress } = options;
   const rows = located.source.kind === "edition" ? located.source.file : options.rows;
@@ -68,6 +70,7 @@ export async function planJob(
     onRows: onProgress && ((count) => onProgress({ phase: "checking", rows: count })),
   });
   const { plan } = planned;
+  plan.comparison = comparison;
   const { changes, outdatedRedos } = (await carryOver?.finish(plan)) ?? {};
   if (ledger && outdatedRedos?.size) {
     const target = { name: located.name, ledger, plan, hosts: hostsOf(located.environment), nowMs };

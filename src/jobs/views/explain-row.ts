@@ -3,8 +3,17 @@ import { BlobRanges } from "../../blobs/blob-ranges.ts";
 import type { Blobs } from "../../blobs/blobs.ts";
 import { type PastOfRow, pastOfRow } from "../../cells/carry/past-of-row.ts";
 import type { Cells } from "../../cells/cells.ts";
+import { decisionsAt } from "../../cells/decisions/cell-decisions.ts";
 import { madeRequests } from "../../cells/pipeline/made-requests.ts";
-import { type Receipt, readReceipts, receiptsAt, requestsOf, sumOf, usdOf } from "../../cells/receipts.ts";
+import {
+  type Receipt,
+  readReceipts,
+  receiptsAt,
+  requestsOf,
+  shownRequest,
+  sumOf,
+  usdOf,
+} from "../../cells/receipts.ts";
 import { readResults } from "../../cells/result-reader.ts";
 import { joinedCells, joinedColumns } from "../../connectors/sinks/columns/joined-rows.ts";
 import { resultColumns } from "../../connectors/sinks/columns/result-columns.ts";
@@ -61,6 +70,10 @@ export function faultOf(error: string | undefined, check = ""): ShownStep["error
   return { code, check, message };
 }
 
+function valueText({ text, media }: Pick<StepResult, "text" | "media">): string {
+  return text || media.map(({ name }) => name).join("\n");
+}
+
 async function rowAt({ ledger, cells }: Subject, index: number, inputs?: number[]): Promise<ResultRow> {
   const rows: ResultRow[] = [];
   for await (const piece of readResults(ledger.blobs, cells, [index], inputs)) rows.push(...piece);
@@ -95,10 +108,19 @@ async function explainCell(subject: Subject, row: ResultRow, step: number, past:
   return {
     step: (steps[step] as StepLayout).name,
     status,
-    value: text || media.map(({ name }) => name).join("\n"),
+    value: valueText({ text, media }),
     error: faultOf(error, cells.faultAt(position)?.check),
     asked_from_row: source.number,
     waiting: isWaiting ? waitingFor(plan, source, step) : null,
+    pinned: cells.pinAt(position)?.kind ?? "",
+    stale: cells.pinAt(position)?.stale ?? "",
+    decisions: (await decisionsAt(ledger.blobs, cells, position))
+      .map((decision) => ({
+        kind: decision.kind,
+        at: new Date(decision.atMs).toISOString(),
+        value: valueText(decision),
+      }))
+      .reverse(),
     requests: shown,
     past: await explainPast(
       ledger,
@@ -118,7 +140,7 @@ async function explainRequest(
 ): Promise<ShownRequest> {
   const { plan, states } = cells;
   const state = states.stateAt(request);
-  const resolved = cells.resolve(position);
+  const shown = shownRequest(cells, position);
   const rejection = receipt && states.wasRejected(request) ? judge(receipt.value, schemaOf(plan, request)) : undefined;
   const objection = states.objects(request)
     ? { code: "check_failed", check: "judge", message: "It said no." }
@@ -130,7 +152,7 @@ async function explainRequest(
   return {
     ...described(routeOf(plan, request), receipt),
     state: STATES[state as 0 | 1 | 2 | 3],
-    is_shown: resolved.status === "done" && states.ownerOf(resolved.request) === states.ownerOf(request),
+    is_shown: shown >= 0 && states.ownerOf(shown) === states.ownerOf(request),
     body: await bodyOf(ledger.blobs, plan, request),
     error: fault ? { code: fault.code, check: fault.check ?? "", message: fault.message } : null,
   };

@@ -37,6 +37,9 @@ const stepSchema = z.object({
     .object({ missing: z.array(z.string()), system: z.string(), prompt: z.string() })
     .nullable()
     .describe("For a step whose inputs are not in: their columns, and its text with those marked."),
+  pinned: z.string().describe("edit, approval or restore, if a person's decision holds the value."),
+  stale: z.string().describe("What has changed since then: row, files, inputs or fields."),
+  decisions: z.array(z.object({ kind: z.string(), at: z.string(), value: z.string() })).describe("The oldest first."),
   requests: z.array(requestSchema).describe("The oldest first."),
   past: z.array(requestSchema.extend({ prompt: z.string() })).describe("From before the row or the step changed."),
   input_tokens: z.int(),
