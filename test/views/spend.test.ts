@@ -1,10 +1,11 @@
 import { cpSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "csv-parse/sync";
-import { expect, test } from "vitest";
+import { describe, expect, test } from "vitest";
 import * as rowmill from "../../src/index.ts";
 import { items, shop } from "../cells/shop.ts";
 import { mill } from "../support/mill.ts";
+import { hasPostgres, suitePostgres } from "../support/postgres-server.ts";
 import { SEARCH_PARAMS } from "../support/providers.ts";
 import { startRowmill } from "../support/rowmill.ts";
 import { scratch } from "../support/scratch.ts";
@@ -73,4 +74,33 @@ test("a ledger of format 1 gives its spending and its rows", async () => {
   const { steps } = await rowmill.show({ name: "job.yaml" }, { state, row: "row:2" });
   expect(steps[0]).toMatchObject({ status: "done", requests: [{ body: expect.stringContaining("model") }] });
   expect(steps[0]?.cost_usd).toBeGreaterThan(0);
+});
+
+test.each(["anthropic", "gemini", "sume"] as const)(
+  "on %s, a row's cost and the spend are the bill",
+  async (provider) => {
+    const { simulator, run, job, options } = await mill({ provider, rows: 1 });
+    await run();
+    expect((await rowmill.spend(job, options)).total.cost_usd).toBeCloseTo(simulator.bill().usd, 8);
+    expect((await rowmill.show(job, { ...options, row: "S0" })).steps[0]?.cost_usd).toBeCloseTo(
+      simulator.bill().usd,
+      8,
+    );
+  },
+);
+
+describe.skipIf(!hasPostgres)("in PostgreSQL", () => {
+  const server = suitePostgres();
+
+  test("a comparison is on its job's bill, also once the job is removed", async () => {
+    const { simulator, job, options, environment, folder } = await mill({ rows: 2, simulator: { now: Date.now } });
+    environment.ROWMILL_BLOBS = join(folder, "blobs");
+    const shared = { ...options, state: await server().newDatabase(), clock: undefined, pollMs: 10 };
+    await rowmill.compare(job, { ...shared, models: ["gpt-6-luna", "gpt-6-sol"], sample: 1, budgetUsd: 1 });
+    await rowmill.run(job, shared);
+    await rowmill.clean(job, shared);
+    const { rows, total } = await rowmill.spend(undefined, shared);
+    expect(rows).toMatchObject([{ job: "catalog.csv", requests: 3 }]);
+    expect(total.cost_usd).toBeCloseTo(simulator.bill().usd, 8);
+  });
 });
