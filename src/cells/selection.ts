@@ -86,7 +86,8 @@ export class Selection {
     this.#chosenRows = only?.rows && new Set(only.rows);
     this.#chosenStep = plan.layout.steps.findIndex(({ name }) => name === only?.step);
 
-    this.#reached = cells.gates && (this.rows || only) ? this.#reach(only !== undefined) : undefined;
+    this.#reached =
+      cells.gates && (this.rows || only) ? this.#reach(only !== undefined && !only.isComparison) : undefined;
   }
 
   get rowCount(): number {
@@ -118,7 +119,7 @@ export class Selection {
   /** How many more requests a cell may need, which cannot be sent yet. A group's are counted with its leader. */
   awaitedAt(position: number): number {
     const { cells, plan, states } = this;
-    if (!cells.gates || cells.leaders?.[position]) return 0;
+    if (!cells.gates || cells.leaders?.[position] || cells.isPinned(position)) return 0;
     const { rounds = 1 } = plan.layout.steps[position % plan.layout.steps.length] as StepLayout;
     const gate = cells.gates.at(position);
     if (cells.gates.isHeld(position) || gate === Gate.ready || gate === Gate.pending) return rounds;
@@ -140,6 +141,7 @@ export class Selection {
     if (
       !cells.followUps ||
       cells.leaders?.[position] ||
+      cells.isPinned(position) ||
       !plan.layout.steps[position % plan.layout.steps.length]?.followsUp
     )
       return NO_ROUTES;
@@ -224,12 +226,16 @@ export class Selection {
   }
 
   get #revision(): number {
-    return this.states.revision + (this.cells.gates ? this.cells.version : this.states.damageChanges);
+    return this.states.revision + this.states.damageChanges + this.#workVersion;
   }
 
-  /** Only in a pipeline does it change. */
+  /** Only a pipeline's answers and a person's decisions change the work. */
+  get #workVersion(): number {
+    return this.cells.gates ? this.cells.version : (this.cells.pins?.seen ?? 0);
+  }
+
   get #work(): Work {
-    const version = this.cells.gates ? this.cells.version : 0;
+    const version = this.#workVersion;
     if (this.#listed?.version !== version) this.#listed = { version, work: this.#list() };
     return this.#listed.work;
   }

@@ -49,7 +49,7 @@ export function addJobCommands(program: Command): void {
     retry
       .option(
         "--rows <keys>",
-        "redo these rows, done ones too: keys, groups, or row numbers such as row:7,12-20",
+        "redo these rows, done and pinned ones too: keys, groups, row numbers such as row:7,12-20, or @FILE",
         flags.repeated,
       )
       .option("--step <name>", "only this step")
@@ -148,7 +148,7 @@ export async function driven<T extends JobStatus>(
   return job;
 }
 
-function question(report: CheckReport): string {
+export function question(report: CheckReport): string {
   return `Send ${plural(
     report.steps.reduce((sum, step) => sum + step.requests, 0),
     "request",

@@ -1,12 +1,14 @@
 #!/usr/bin/env node
 import { Command, CommanderError } from "commander";
 import manifest from "../../package.json" with { type: "json" };
+import { addEditCommands } from "./edit-commands.ts";
 import { addFolderCommands } from "./folder-commands.ts";
 import { addJobCommands } from "./job-commands.ts";
 import { addServeCommand } from "./serve-command.ts";
 import { showError } from "./show-error.ts";
 import { addSimulatorCommands } from "./simulator-commands.ts";
 import { printJson } from "./terminal.ts";
+import { addViewCommands } from "./view-commands.ts";
 import { addWorkerCommand } from "./worker-command.ts";
 
 const program = new Command("rowmill")
@@ -14,6 +16,8 @@ const program = new Command("rowmill")
   .version(manifest.version)
   .exitOverride();
 addJobCommands(program);
+addViewCommands(program);
+addEditCommands(program);
 addFolderCommands(program);
 addSimulatorCommands(program);
 addServeCommand(program);

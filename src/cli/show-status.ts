@@ -28,7 +28,7 @@ export function spendText({ spent_usd, has_budget, budget_usd, unpriced_requests
 }
 
 export function headline(status: JobStatus, paint: Paint): string {
-  const colour = status.state === "finished" && status.errors.length === 0 ? "green" : "yellow";
+  const colour = status.state === "finished" && status.errors.length + status.pins.stale === 0 ? "green" : "yellow";
   const sample = status.sample ? ` (a sample of ${plural(status.rows, "row")})` : "";
   return `${paint("bold", inert(status.job))} ${paint(colour, status.state)}${sample}: ${countsText(status)}; ${spendText(status)}`;
 }
@@ -38,6 +38,9 @@ export function statusLines(status: JobStatus, command: (verb: string) => string
   const batches = Object.entries(status.batches).filter(([, count]) => count > 0);
   const waitedMs = Date.now() - Date.parse(status.waiting_since);
   const steps = status.step_counts.length > 1 ? status.step_counts : [];
+  const pinned = Object.entries(status.pins).flatMap(([kind, count]) =>
+    count > 0 ? `${formatCount(count)} ${kind.replace("_", " a ")}` : [],
+  );
   const lines = [
     ...steps.map(({ name, ...grouped_counts }) => `${name}: ${countsText({ grouped_counts })}`),
     batches.length > 0 &&
@@ -48,6 +51,7 @@ export function statusLines(status: JobStatus, command: (verb: string) => string
     waitedMs > OVERDUE_MS &&
       "That is longer than usual. Nothing is sent again while the provider still has it; export and cancel both work now.",
     status.collect_by && `Collect the results by ${minute(status.collect_by)}`,
+    pinned.length > 0 && `Pinned cells: ${pinned.join(", ")}`,
     status.failed_redos > 0 && `${plural(status.failed_redos, "redo")} failed, and those cells keep their values:`,
     ...status.errors
       .slice(0, ERRORS_SHOWN)
@@ -55,7 +59,11 @@ export function statusLines(status: JobStatus, command: (verb: string) => string
     ...outputLines(status),
   ];
   const details = lines.flatMap((line) => (line ? `  ${inert(line)}` : []));
-  return [headline(status, paint), ...details, ...[...nextSteps(status, command), ...trialLines(status)].map(inert)];
+  return [
+    headline(status, paint),
+    ...details,
+    ...[...nextSteps(status, command), ...pinLines(status, command), ...trialLines(status)].map(inert),
+  ];
 }
 
 export function outputLines({ outputs }: JobStatus): string[] {
@@ -110,6 +118,15 @@ function nextSteps(status: JobStatus, command: (verb: string) => string): string
     ...(status.sample && !status.trial_waiting
       ? ["These rows count towards the full run. For that, leave out --sample."]
       : []),
+  ];
+}
+
+function pinLines({ pins }: JobStatus, command: (verb: string) => string): string[] {
+  return [
+    ...(pins.stale + pins.without_row > 0
+      ? [`To list the stale cells, and the edits without a row: ${command("edits")}`]
+      : []),
+    ...(pins.stale > 0 ? [`To keep the stale cells as they are: ${command("approve")} --stale`] : []),
   ];
 }
 

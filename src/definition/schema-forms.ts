@@ -31,16 +31,22 @@ export function referredSchema(root: JsonObject, ref: string): JsonObject | unde
 
 /** The names of the answer's top-level fields, also where the root only refers to them, as Zod's and Pydantic's may. */
 export function topFields(written: JsonObject): string[] {
+  return [...topProperties(written).keys()];
+}
+
+/** The same, each with the first schema that is given for it. */
+export function topProperties(written: JsonObject): Map<string, Json | undefined> {
   const root = bareSchema(written);
-  const fields = new Set<string>();
+  const fields = new Map<string, Json | undefined>();
   // The set grows while it is walked.
   const parts = new Set([root]);
   for (const { properties, $ref, allOf } of parts) {
-    for (const name of isJsonObject(properties) ? Object.keys(properties) : []) fields.add(name);
+    for (const [name, schema] of isJsonObject(properties) ? Object.entries(properties) : [])
+      if (!fields.has(name)) fields.set(name, schema);
     const target = typeof $ref === "string" ? referredSchema(root, $ref) : undefined;
     for (const part of [target, allOf].flat()) if (isJsonObject(part)) parts.add(part);
   }
-  return [...fields];
+  return fields;
 }
 
 /** Whether an object says which of its fields are required, itself or in a part written within it. If not, all are. */

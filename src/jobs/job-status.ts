@@ -19,6 +19,7 @@ export interface JobStatus extends SharedStatus {
 
 const EVENTS_SHOWN = 10;
 const NO_COUNTS = { done: 0, failed: 0, pending: 0, skipped: 0, invalid: 0, blocked: 0 };
+const NO_PINS = { edited: 0, approved: 0, restored: 0, stale: 0, without_row: 0 };
 const NO_BATCHES = {
   planned: 0,
   prepared: 0,
@@ -52,6 +53,7 @@ export async function jobStatus(db: Sql, job: AnyJob, driven: boolean): Promise<
     grouped_counts: { ...NO_COUNTS, ...(progress?.groupedCounts ?? progress?.counts) },
     step_counts: progress?.steps ?? [],
     failed_redos: progress?.failedRedos ?? 0,
+    pins: progress?.pins ?? NO_PINS,
     trial_waiting: job.setup?.isTrialWaiting ?? false,
     finished_at_provider: open.reduce(
       (sum, batch) => sum + (batch.state === "ended" ? batch.requests : (batch.notes.finished ?? 0)),

@@ -3,6 +3,7 @@ import { resolve } from "node:path";
 import { openResults } from "../cells/open-results.ts";
 import { Selections } from "../cells/selections.ts";
 import type { JobResults } from "../connectors/sinks/job-results.ts";
+import type { Job } from "../definition/job-schema.ts";
 import type { JobRecord } from "../ledger/jobs/job-record.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { jobInForce } from "./in-force.ts";
@@ -27,15 +28,21 @@ export async function storedResults(
   requireSameSteps(located, record);
   const runSettings = { ...record.setup.runSettings, sample: 0, only: undefined };
   const results = await openResults(ledger, record.name, await selections.of({ ...record.setup, runSettings }));
+  return { ...results, job: await withPresentOutputs(located, record, results.job, out) };
+}
+
+/** A planned job, with the input, outputs and media settings that its description has now. */
+export async function withPresentOutputs(
+  located: Located,
+  record: JobRecord,
+  planned: Job,
+  out?: string[],
+): Promise<Job> {
   const { source } = located;
-  if (source.kind === "stored" || (source.kind === "jobFile" && !existsSync(source.path))) {
-    return {
-      ...results,
-      job: { ...results.job, outputs: out?.map((path) => ({ path: resolve(path) })) ?? results.job.outputs },
-    };
-  }
+  if (source.kind === "stored" || (source.kind === "jobFile" && !existsSync(source.path)))
+    return { ...planned, outputs: out?.map((path) => ({ path: resolve(path) })) ?? planned.outputs };
   const { out: outputs, input, set } = flagsInForce(located, { out }, record, true);
   const { job, problems } = await describeJob(located, { out: outputs, input, set }, "outputs");
   if (!job || problems.length > 0) throw new ProblemsFound(unplannedReport(problems));
-  return { ...results, job: { ...results.job, input: job.input, outputs: job.outputs, media: job.media } };
+  return { ...planned, input: job.input, outputs: job.outputs, media: job.media };
 }

@@ -8,11 +8,27 @@ export interface Tables extends ServiceTables {
   ledger: { format: number; revision: number; clock_at: number };
   jobs: JobRow;
   batches: BatchRow;
+  removed_batches: ChargeRow;
   manifests: ManifestRow;
   queues: { key: string; limits: string };
   setbacks: { definition: string; setback: string };
+  decisions: DecisionRow;
   uploads: { key: string; remote_id: string };
   events: { id: number; job: string; at: number; code: string; message: string; detail: string };
+}
+
+/** A lift frees cells for a redo. A carry gives pinned cells the names that a new definition knows their rows by. */
+export type DecisionKind = "edit" | "approval" | "restore" | "lift" | "carry";
+
+/** One command's decision about cells, which are in its blobs. Rows are only ever added, or removed with their job. */
+export interface DecisionRow {
+  id: number;
+  /** See `jobHash`. A plan knows its job by that alone. */
+  job_hash: string;
+  kind: DecisionKind;
+  at: number;
+  /** Names its blobs. */
+  token: string;
 }
 
 export interface JobRow {
@@ -51,6 +67,8 @@ export interface JobRow {
 export interface BatchRow {
   id: number;
   job: string;
+  /** For a batch of a comparison, the job that pays. */
+  compared_for: string | null;
   token: string;
   provider: string;
   queue: string;
@@ -85,6 +103,13 @@ export interface BatchRow {
   result_bytes: number;
   fees_micro_usd: number;
 }
+
+/** All that is kept of a removed job's batch. */
+export type ChargeRow = Pick<
+  BatchRow,
+  | ("id" | "job" | "spec" | "live" | "submitted_at" | "state_since" | "done" | "billed" | "unpriced")
+  | ("input_tokens" | "output_tokens" | "cost_micro_usd" | "fees_micro_usd")
+>;
 
 export interface ManifestRow {
   id: number;

@@ -154,13 +154,14 @@ export class CarryOver implements EarlierPlan {
   }
 
   /** After `finish`, and only once the plan is to be used. */
-  setAside(job: string): Promise<string | undefined> {
+  setAside(job: string, onlyFor?: number): Promise<string | undefined> {
     const { comparison } = this.#compared as Compared;
     return setAside(this.#blobs, job, {
       earlier: this.#earlier,
       comparison,
       fates: this.#fates,
       redoReads: this.#redoReads,
+      onlyFor,
     });
   }
 
@@ -175,7 +176,7 @@ export class CarryOver implements EarlierPlan {
       if (!route.origin && (this.#keepDone || kept.some((other) => isSameQuestion(other, route))))
         this.#keptReads.set(route, comparison.readBy(route).after);
     const isTable = !readyMade && cells.plan.readyMade === undefined;
-    const ownOutput = isTable ? new OwnOutput(this.#blobs, this.#earlier, comparison) : undefined;
+    const ownOutput = isTable ? new OwnOutput(this.#blobs, this.#earlier, comparison, layout) : undefined;
     await comparison.labelEarlierRows(this.#blobs, cells.plan, this.#signal);
     return { layout, comparison, ownOutput };
   }

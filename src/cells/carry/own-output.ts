@@ -26,6 +26,8 @@ import { type Leaders, leaderOf } from "../../plan/snapshot/row-identities.ts";
 import { withOriginals } from "../../plan/snapshot/row-pack.ts";
 import { cellsOf, rowsAsRead } from "../../plan/snapshot/stored-rows.ts";
 import type { Cells } from "../cells.ts";
+import { valuesOf } from "../decisions/cell-decisions.ts";
+import { type Decided, withEarlier } from "../decisions/pins.ts";
 import { readResults } from "../result-reader.ts";
 import type { Both, Comparison } from "./comparison.ts";
 import type { Earlier } from "./earlier.ts";
@@ -49,6 +51,8 @@ interface Doubtful {
   returned: number[];
   /** Under the earlier plan's columns, with its originals, and its leader's cells where it has none. */
   result?: ResultRow;
+  /** The values that people have pinned it to, each with its step among the earlier plan's, or -1. */
+  decided: [Decided, step: number][];
   /** Answers yet to be added to `delivered`, each with its step among the earlier plan's, or -1. */
   answers: [blob: string, slot: number, step: number, schema: JsonObject | undefined][];
 }
@@ -81,11 +85,15 @@ export class OwnOutput {
   readonly #written: (row: ResultRow) => Cell[];
   /** By column of `Comparison.columns`. Where `replace` says which columns are written back, only those can come back. */
   readonly #isWrittenBack: boolean[];
+  /** Of the new rows. */
+  readonly #layout: ResultLayout;
+  #unplacedOf: ((cells: Cell[]) => Decided[]) | undefined;
   #indexes: { whole: LabelIndex; names: LabelIndex[] } | undefined;
   #pastIndexes: Promise<{ cells: PastCells; index: PastIndex; byRow: LabelIndex }[]> | undefined;
 
   /** Before any row is labelled. */
-  constructor(blobs: Blobs, { cells: earlier, leaders, past }: Earlier, comparison: Comparison) {
+  constructor(blobs: Blobs, { cells: earlier, leaders, past }: Earlier, comparison: Comparison, after: ResultLayout) {
+    this.#layout = after;
     this.#blobs = blobs;
     this.#leaders = leaders;
     // An answer may have been delivered before the check that it now fails was added.
@@ -121,6 +129,7 @@ export class OwnOutput {
     await this.#readPast(firstIndex, doubtful);
     for (const row of doubtful) row.result ??= this.#withoutResults(row, rows[row.at] as Cell[]);
     await this.#readAnswers(doubtful);
+    if (this.#earlier.pins) await this.#readDecided(doubtful, rows);
 
     const originals: Cell[][] = rows.map(() => []);
     const rowsBefore = this.rows;
@@ -173,6 +182,7 @@ export class OwnOutput {
         delivered: new Set(),
         media: [],
         returned: [],
+        decided: [],
         answers: [],
       });
     }
@@ -232,7 +242,10 @@ export class OwnOutput {
           position < (result.index + 1) * result.results.length;
           position++
         ) {
-          const shown = this.#earlier.resolve(position).request;
+          const { request: shownRequest, pin } = this.#earlier.resolve(position);
+          const shown = pin ? -1 : shownRequest;
+          const decided = this.#earlier.pins?.placed.get(leaderOf(this.#leaders, position));
+          for (const each of withEarlier(decided)) row.decided.push([each, position % result.results.length]);
           for (const request of plan.chains.of(position).filter((each) => each !== shown)) {
             const blob = states.stateAt(request) === State.done ? states.answersAt(request) : undefined;
             if (blob)
@@ -308,18 +321,39 @@ export class OwnOutput {
         await readIntactAnswers(ranges, blob, wanted, ({ row, step, schema }, value) => {
           const { media = [] } = value;
           // Which of these the cell showed depends on the format that stored it.
-          for (const text of new Set([value.text ?? "", tidyText(value, schema)])) {
-            deliver(row, { text, media });
-            // An answer of an older form of the step may not be the JSON that its columns now come from.
-            const isUnfit = this.#earlier.plan.layout.steps[step]?.fields && parseRecord(text) instanceof SyntaxError;
-            if (!row.result || step < 0 || isUnfit) continue;
-            const results = row.result.results.with(step, { ...NO_RESULT, status: "done", text, media });
-            this.#deliverWritten(row, { ...row.result, results });
-          }
+          for (const text of new Set([value.text ?? "", tidyText(value, schema)]))
+            this.#deliverEarlier(row, step, text, media);
         });
     } finally {
       ranges.close();
     }
+  }
+
+  /** A row that has been away may come back with an edit that was left without it. */
+  async #readDecided(doubtful: Doubtful[], rows: Cell[][]): Promise<void> {
+    const { plan, pins } = this.#earlier;
+    this.#unplacedOf ??= (await import("../decisions/place-pins.ts")).finderByName(this.#layout, pins?.unplaced ?? []);
+    for (const row of doubtful) {
+      for (const each of this.#unplacedOf(rows[row.at] as Cell[]).flatMap(withEarlier))
+        row.decided.push([each, plan.layout.steps.findIndex(({ name }) => name === each.naming.step)]);
+    }
+    const all = doubtful.flatMap((row) => row.decided.map(([decided, step]) => ({ row, decided, step })));
+    const values = await valuesOf(
+      this.#blobs,
+      this.#earlier,
+      all.map(({ decided }) => decided),
+    );
+    for (const [nth, { row, step }] of all.entries())
+      this.#deliverEarlier(row, step, values[nth]?.text ?? "", values[nth]?.media ?? []);
+  }
+
+  #deliverEarlier(row: Doubtful, step: number, text: string, media: readonly MediaFile[]): void {
+    deliver(row, { text, media });
+    // An answer of an older form of the step may not be the JSON that its columns now come from.
+    const isUnfit = this.#earlier.plan.layout.steps[step]?.fields && parseRecord(text) instanceof SyntaxError;
+    if (!row.result || step < 0 || isUnfit) return;
+    const results = row.result.results.with(step, { ...NO_RESULT, status: "done", text, media });
+    this.#deliverWritten(row, { ...row.result, results });
   }
 }
 

@@ -1,3 +1,4 @@
+import { pinCounts } from "../../cells/decisions/pin-counts.ts";
 import type { Selection } from "../../cells/selection.ts";
 import { type Batch, OPEN_STATES } from "../../ledger/batches/batch.ts";
 import { activeBatches, markCancelling, moveBatch } from "../../ledger/batches/batches.ts";
@@ -93,6 +94,8 @@ export function progressOf(selection: Selection): JobProgress {
     steps: selection.plan.layout.steps.map(({ name }, step) => ({ name, ...(stepCounts[step] as Counts) })),
     errors: errors.slice(0, ERRORS_KEPT),
     failedRedos,
+    pins: pinCounts(selection.cells),
+    decided: selection.cells.pins?.seen,
     revision: selection.states.revision,
   };
 }

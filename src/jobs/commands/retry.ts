@@ -1,7 +1,9 @@
 import { hash } from "node:crypto";
 import { isDeepStrictEqual } from "node:util";
+import { chosenCells, lifts } from "../../cells/decisions/choices.ts";
+import { draftDecision } from "../../cells/decisions/draft-decision.ts";
 import { planRedo } from "../../cells/redo/plan-redo.ts";
-import type { Selection } from "../../cells/selection.ts";
+import { Selection } from "../../cells/selection.ts";
 import { functionIn } from "../../definition/parse-job.ts";
 import { isFileRef } from "../../definition/written-job.ts";
 import { mendAnswers } from "../../engine/collect/mend-answers.ts";
@@ -34,7 +36,7 @@ type StepFlag = (typeof STEP_FLAGS)[number];
 /** A step's flag, such as `model`, counts as a `set`. */
 export interface RetryOptions
   extends Omit<RunOptions, Exclude<keyof JobFlags, "out" | StepFlag> | "rows" | "sample" | "urls"> {
-  /** Keys, names of groups, or row numbers as a spreadsheet shows them. These rows are redone even if they are done. */
+  /** Keys, names of groups, or row numbers as a spreadsheet shows them. `@FILE` stands for the keys in a file. These rows are redone even if they are done or pinned. */
   rows?: string[];
   /** The same, by index from 0. */
   indexes?: number[];
@@ -74,12 +76,12 @@ export async function beginRetry(session: Session, options: RetryOptions): Promi
   );
   const runSettings: RunSettings = { ...runSettingsOf(asRun(options)), sample: last.setup.runSettings.sample };
   const mend = options.resendUnknown ? undefined : (states: RequestStates) => requireFetched(engine, states);
-  const { plan } = await selectPrepared(engine, prepared, runSettings, mend);
+  const { plan, cells } = await selectPrepared(engine, prepared, runSettings, mend);
 
   const steps = plan.layout.steps.map(({ name }) => name);
   const { step } = options;
   if (step !== undefined && !steps.includes(step)) throw unknownStep(step, steps);
-  const rows = options.rows ? await chooseRows(ledger.blobs, plan, options.rows) : options.indexes;
+  const rows = options.rows ? await chooseRows(ledger.blobs, plan, options.rows, options.folder) : options.indexes;
   if (rows || step !== undefined) {
     const wasCancelled =
       last.cancelled || (last.state !== "finished" && last.setup.runSettings.only?.wasCancelled === true);
@@ -108,7 +110,15 @@ export async function beginRetry(session: Session, options: RetryOptions): Promi
     !last.cancelled &&
     (!prepared.planned || prepared.hasUnappliedSteps) &&
     runSettings.asked === last.setup.runSettings.asked;
-  const selected = (): Promise<Selection> => engine.selections.of({ ...prepared.setup, runSettings });
+  // The pins are lifted in the write that starts the job, so a redo that is not agreed to lifts none.
+  const lift =
+    rows && !isRepeat && cells.pins
+      ? await draftDecision(ledger.blobs, cells, "lift", [lifts(cells, chosenCells(cells, rows, step))])
+      : undefined;
+  async function selected(): Promise<Selection> {
+    const selection = await engine.selections.of({ ...prepared.setup, runSettings });
+    return lift ? new Selection(selection.cells.withPins(lift.pins), runSettings) : selection;
+  }
   if (!isRepeat) {
     const segment = await planRedo({
       name: located.name,
@@ -122,7 +132,7 @@ export async function beginRetry(session: Session, options: RetryOptions): Promi
     if (segment) prepared.setup.segments = [...prepared.setup.segments, segment];
   }
 
-  const start = { located, record, prepared, runSettings, selection: await selected() };
+  const start = { located, record, prepared, runSettings, selection: await selected(), lift };
   await approve(engine, start, asRun(options));
   options.signal?.throwIfAborted();
   await commitStart(engine, start, true);

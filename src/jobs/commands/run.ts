@@ -5,7 +5,9 @@ import type { ResultLayout } from "../../connectors/sinks/job-results.ts";
 import { collectOpen } from "../../engine/schedule/collect-open.ts";
 import { wakeBatches } from "../../ledger/batches/batches.ts";
 import { changedManifests } from "../../ledger/batches/manifests.ts";
+import { hasDecisionSince } from "../../ledger/jobs/decisions.ts";
 import { scheduledTasks } from "../../ledger/jobs/due-tasks.ts";
+import { jobHash } from "../../ledger/jobs/job-lock.ts";
 import type { JobRecord } from "../../ledger/jobs/job-record.ts";
 import type { RunSettings } from "../../ledger/jobs/job-setup.ts";
 import { cancelJob } from "../../ledger/jobs/jobs.ts";
@@ -128,14 +130,17 @@ function hasSameSettings(record: JobRecord, prepared: Prepared, runSettings: Run
   );
 }
 
-/** Whether the job is running, or has finished and nothing has happened to its requests since. */
-async function needsNoStart({ engine }: Session, { state, reason, setup, progress }: JobRecord): Promise<boolean> {
+/** Whether the job is running, or has finished and nothing has happened to its requests or its cells since. */
+async function needsNoStart(
+  { engine }: Session,
+  { name, state, reason, setup, progress }: JobRecord,
+): Promise<boolean> {
   if (reason) return false;
+  if (state === "running") return true;
+  const { db } = engine.ledger;
+  if (await hasDecisionSince(db, jobHash(name), progress.decided ?? 0)) return false;
   // Another job may have bought requests that the two share.
-  return (
-    state === "running" ||
-    (await changedManifests(engine.ledger.db, setup.lanes.map(laneKey), progress.revision)).length === 0
-  );
+  return (await changedManifests(db, setup.lanes.map(laneKey), progress.revision)).length === 0;
 }
 
 /** A person who waits gets a fresh look at the open batches. A tick keeps to their schedule, so one with nothing due calls no one. */

@@ -6,10 +6,13 @@ import { planAllReady } from "../../cells/pipeline/plan-ready.ts";
 import { laterTries } from "../../cells/redo/next-tries.ts";
 import { renewRedos } from "../../cells/redo/plan-redo.ts";
 import type { Job } from "../../definition/job-schema.ts";
+import { hasDecisionSince } from "../../ledger/jobs/decisions.ts";
+import { jobHash } from "../../ledger/jobs/job-lock.ts";
 import type { JobRecord } from "../../ledger/jobs/job-record.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import { makePlan, type Planned } from "../../plan/make-plan.ts";
 import { followUpRoutes } from "../../plan/pipeline/follow-up-routes.ts";
+import type { Plan } from "../../plan/plan.ts";
 import { addSegment } from "../../plan/segments/segment.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import type { Located } from "../locate-job.ts";
@@ -31,6 +34,7 @@ export interface PlanContext {
   nowMs: number;
   /** False only checks. The ledger's blobs must then be `ScratchBlobs`, since some jobs' rows are stored all the same. */
   store: boolean;
+  comparison?: Plan["comparison"];
 }
 
 /** Reads and checks every row of a described job, and gives each cell what the job already has for it. */
@@ -38,7 +42,7 @@ export async function planJob(
   located: Located,
   job: Job,
   options: PlanOptions,
-  { ledger, record, nowMs, store }: PlanContext,
+  { ledger, record, nowMs, store, comparison }: PlanContext,
 ): Promise<PlannedJob> {
   const { signal, onProgress } = options;
   const rows = located.source.kind === "edition" ? located.source.file : options.rows;
@@ -47,6 +51,8 @@ export async function planJob(
     ledger && record && record.setup.lost !== "plan"
       ? new CarryOver(ledger.blobs, await loadEarlier(ledger, record.setup), options)
       : undefined;
+  // Pinned cells are found by their rows.
+  const isPinned = ledger !== undefined && (await hasDecisionSince(ledger.db, jobHash(located.name), 0));
   const planned = await makePlan({
     name: located.name,
     job,
@@ -56,12 +62,14 @@ export async function planJob(
     nowMs,
     blobs: store ? ledger?.blobs : undefined,
     scratch: ledger?.blobs,
+    needsRows: isPinned,
     urls: options.urls ?? false,
     earlier: carryOver,
     signal,
     onRows: onProgress && ((count) => onProgress({ phase: "checking", rows: count })),
   });
   const { plan } = planned;
+  plan.comparison = comparison;
   const { changes, outdatedRedos } = (await carryOver?.finish(plan)) ?? {};
   if (ledger && outdatedRedos?.size) {
     const target = { name: located.name, ledger, plan, hosts: hostsOf(located.environment), nowMs };

@@ -46,8 +46,8 @@ export async function reportPlan(facts: PlanFacts): Promise<CheckReport> {
     problems,
     warnings: [...(await repeatedJob(facts, estimated.steps)), ...(findings?.warnings ?? [])],
     steps: estimated.steps,
-    estimated_cost_usd: total(estimated.steps, "estimated_cost_usd"),
-    max_cost_usd: total(estimated.steps, "max_cost_usd"),
+    estimated_cost_usd: totalCost(estimated.steps, "estimated_cost_usd"),
+    max_cost_usd: totalCost(estimated.steps, "max_cost_usd"),
     budget_usd: budgetMicroUsd === undefined ? null : budgetMicroUsd / 1e6,
     spent_usd: Math.round(totals?.spentMicroUsd ?? 0) / 1e6,
     notes: [],
@@ -75,7 +75,7 @@ async function repeatedJob({ name, record, db, selection }: PlanFacts, steps: St
   return [{ code: "repeats_job", ...advise(fact, "continue_older_job") }];
 }
 
-function total(steps: StepEstimate[], field: "estimated_cost_usd" | "max_cost_usd"): number | null {
+export function totalCost(steps: StepEstimate[], field: "estimated_cost_usd" | "max_cost_usd"): number | null {
   if (steps.some((step) => step[field] === null)) return null;
   return Math.round(steps.reduce((sum, step) => sum + (step[field] ?? 0), 0) * 1e6) / 1e6;
 }
@@ -86,6 +86,13 @@ function notesOn(report: CheckReport, facts: PlanFacts, budgetNotes: Map<string,
   const notes: Message[] = [];
   if (hasUnappliedSteps)
     notes.push("The job's steps have been edited since its last full run. This retry uses them as they were.");
+  const { pins } = selection.cells;
+  const pinned = [...(pins?.placed.keys() ?? [])].flatMap((position) => selection.cells.pinAt(position) ?? []);
+  const stale = pinned.filter((pin) => pin.stale).length;
+  if (pinned.length > 0)
+    notes.push(
+      `Nothing is sent for ${plural(pinned.length, "pinned cell")}${stale > 0 ? `, of which ${formatCount(stale)} would be stale` : ""}.`,
+    );
   if (report.returned_rows > 0)
     notes.push(
       `In ${plural(report.returned_rows, "row")} the input now holds this job's own output. Steps read the original there.`,

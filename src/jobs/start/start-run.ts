@@ -1,4 +1,5 @@
 import { type Changes, loadChanges, saveChanges } from "../../cells/changes.ts";
+import type { Draft } from "../../cells/decisions/draft-decision.ts";
 import { Selection } from "../../cells/selection.ts";
 import { requireMediaDir } from "../../connectors/sinks/files/check-media-dir.ts";
 import { mendAnswers } from "../../engine/collect/mend-answers.ts";
@@ -6,6 +7,7 @@ import type { Engine } from "../../engine/engine.ts";
 import { progressOf } from "../../engine/schedule/advance-job.ts";
 import type { JsonObject } from "../../json/json.ts";
 import { wakeBatches } from "../../ledger/batches/batches.ts";
+import { hasDecisionSince, insertDecision } from "../../ledger/jobs/decisions.ts";
 import { requireLock } from "../../ledger/jobs/job-lock.ts";
 import { hasRunInFull, type JobRecord } from "../../ledger/jobs/job-record.ts";
 import type { JobSetup, RunSettings } from "../../ledger/jobs/job-setup.ts";
@@ -14,6 +16,7 @@ import { laneKey } from "../../plan/plan.ts";
 import { savePlan } from "../../plan/plan-store.ts";
 import type { RequestStates } from "../../plan/requests/request-states.ts";
 import { State } from "../../plan/requests/request-states.ts";
+import { RowmillError } from "../../problems/rowmill-error.ts";
 import { jobInForce } from "../in-force.ts";
 import type { Located } from "../locate-job.ts";
 import { budgetAtStart } from "../lower-budget.ts";
@@ -29,6 +32,8 @@ export interface Start {
   prepared: Prepared;
   runSettings: RunSettings;
   selection: Selection;
+  /** Of the pins on the cells that a retry chose. */
+  lift?: Draft;
 }
 
 /**
@@ -112,12 +117,26 @@ export async function commitStart(engine: Engine, start: Start, isRetry: boolean
   const { name } = located;
   const target = located.target || (start.record?.target ?? "");
   const job = { name, target, setup, progress: progressOf(selection) };
+  const decision = start.lift ?? (await carryOf(engine, start));
   await requireLock(engine.ledger, name);
   await engine.change(async (change) => {
+    const isOvertaken = decision && (await hasDecisionSince(change.db, decision.row.job_hash, decision.pins.seen));
+    if (isOvertaken && start.lift)
+      throw new RowmillError(
+        "job_busy",
+        "Cells were pinned while this retry was planned. Nothing was sent, so give it again.",
+      );
+    // A carry that is left out is made by the next start.
+    if (decision && !isOvertaken) await insertDecision(change, decision.row);
     const budgetMicroUsd = budgetAtStart(prepared.budgetMicroUsd, start.record, await findJob(change.db, name));
     await startJob(change, { ...job, budgetMicroUsd, commandId: located.commandId }, isRetry);
     await wakeBatches(change, name, ["planned", "prepared", "accepted"]);
   });
+}
+
+async function carryOf({ ledger }: Engine, { selection: { cells }, runSettings }: Start): Promise<Draft | undefined> {
+  if (!cells.pins || runSettings.sample) return undefined;
+  return (await import("../../cells/decisions/draft-decision.ts")).draftCarry(ledger.blobs, cells);
 }
 
 /** How the plan differs from the one in force. See `reasonsToSend`. */

@@ -56,7 +56,13 @@ export interface RunSettings {
   /** Give up on the parked batches that still cannot be found. */
   resendUnknown?: true;
   /** For a retry of chosen rows or one step. No other request is sent, and a cancelled job ends cancelled again. */
-  only?: { rows?: number[]; step?: string; wasCancelled: boolean };
+  only?: {
+    rows?: number[];
+    step?: string;
+    wasCancelled: boolean;
+    /** The cells that those read are run too, and not those that read them. */
+    isComparison?: true;
+  };
 }
 
 export interface Counts {
@@ -68,6 +74,9 @@ export interface Counts {
   /** Cells whose input has failed. Format 1 has none. */
   blocked: number;
 }
+
+/** A cell may be both edited and approved, and stale too. */
+export type PinCounts = Record<"edited" | "approved" | "restored" | "stale" | "without_row", number>;
 
 /** Its message is one example. */
 export interface ErrorCount extends Advice {
@@ -88,6 +97,9 @@ export interface JobProgress {
   errors: ErrorCount[];
   /** Done cells whose redo, in this retry, failed. */
   failedRedos?: number;
+  /** These two are absent unless the job has had a decision. The second is the latest one that the counts include. */
+  pins?: PinCounts;
+  decided?: number;
   /** The newest change to a manifest that the counts include. */
   revision: number;
   /** Why rows that are pending are not being sent. */

@@ -1,11 +1,13 @@
+import { removeBatches } from "../batches/charges.ts";
 import type { Change, Sql } from "../ledger.ts";
+import { jobHash } from "./job-lock.ts";
 
 const IDS_AT_ONCE = 500;
 
 /** Removes a job, and every manifest that then belongs to no job, unless `isShared` says that one reads it. */
 export async function removeJob(change: Change, name: string, isShared: (manifest: number) => boolean): Promise<void> {
   const { db } = change;
-  await db.deleteFrom("batches").where("job", "=", name).execute();
+  await removeBatches(change, name);
   const orphans = await db
     .selectFrom("manifests")
     .select("id")
@@ -26,6 +28,7 @@ export async function removeRecord({ db }: Change, name: string): Promise<void> 
   for (const table of ["events", "chunks", "webhooks", "idempotency_keys"] as const) {
     await db.deleteFrom(table).where("job", "=", name).execute();
   }
+  await db.deleteFrom("decisions").where("job_hash", "=", jobHash(name)).execute();
   await db.deleteFrom("jobs").where("name", "=", name).execute();
 }
 

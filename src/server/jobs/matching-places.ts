@@ -1,5 +1,6 @@
 import type { Selection } from "../../cells/selection.ts";
 import type { RowStatus } from "../../connectors/sinks/job-results.ts";
+import { firstFrom } from "../../memory/first-from.ts";
 import { didYouMean } from "../../problems/did-you-mean.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 
@@ -20,13 +21,7 @@ class Places {
   }
 
   fromPlace(first: number): Uint32Array {
-    let [low, high] = [0, this.#places.length];
-    while (low < high) {
-      const middle = (low + high) >>> 1;
-      if ((this.#places[middle] as number) < first) low = middle + 1;
-      else high = middle;
-    }
-    return this.#places.subarray(low);
+    return this.#places.subarray(firstFrom(this.#places, first));
   }
 
   /** The rows that have any of the places. */
@@ -51,7 +46,7 @@ export function matchingPlaces(selection: Selection, filter: Filter): Places {
   const byFilter = known.get(selection) ?? new Map();
   known.set(selection, byFilter);
   const key = JSON.stringify([filter.status, filter.step]);
-  const revision = filter.status ? selection.states.revision : 0;
+  const revision = filter.status ? selection.cells.version : 0;
   if (byFilter.get(key)?.revision !== revision) byFilter.set(key, { revision, places: findPlaces(selection, filter) });
   return byFilter.get(key).places;
 }

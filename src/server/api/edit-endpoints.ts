@@ -1,0 +1,166 @@
+import { Readable } from "node:stream";
+import { z } from "zod";
+import { requireJob } from "../../jobs/change-job.ts";
+import type { Deciding } from "../../jobs/decisions/decide.ts";
+import { importSheet } from "../../jobs/decisions/import-sheet.ts";
+import { listPins } from "../../jobs/decisions/list-pins.ts";
+import { pinRows } from "../../jobs/decisions/pin-rows.ts";
+import { fileName, inputFileOf, storeFile } from "../../jobs/drafts/stored-input.ts";
+import { earlierCall } from "../jobs/change-once.ts";
+import { shortened } from "../jobs/result-pages.ts";
+import { MAX_PAGE_ROWS } from "../limits.ts";
+import { announceRests } from "../webhooks/announce.ts";
+import { refuseFormData } from "./draft-endpoints.ts";
+import { type Call, type Endpoint, endpoint } from "./endpoint.ts";
+import { idempotencyKeyOf, replyWithJob } from "./job-endpoints.ts";
+import { jobViewSchema } from "./job-reply.ts";
+import { forCaller } from "./remedy-words.ts";
+import { editsQuery, importQuery, pageOf, pinSchema } from "./requests.ts";
+import { paging } from "./row-replies.ts";
+
+const cells = z.int().describe("Those that were pinned. A group counts once.");
+
+const importedSchema = z.object({
+  rows: z.int().describe("Those of the file."),
+  cells,
+  edit_count: z.int(),
+  edits: z
+    .array(
+      z.object({
+        row: z.int(),
+        key: z.string(),
+        step: z.string(),
+        column: z.string(),
+        before: z.string(),
+        after: z.string(),
+      }),
+    )
+    .describe(`The first ${MAX_PAGE_ROWS}, cut short for reading.`),
+  warning_count: z.int(),
+  warnings: z
+    .array(z.object({ code: z.string(), message: z.string(), remedy: z.string(), row: z.int(), column: z.string() }))
+    .describe(`The first ${MAX_PAGE_ROWS}.`),
+  job: jobViewSchema,
+});
+
+const pinsPageSchema = z.object({
+  pins: z.array(
+    z.object({
+      key: z.string().describe("As rows takes it."),
+      row: z.int().describe("0 if the job has no cell for it."),
+      step: z.string(),
+      kind: z.enum(["edit", "approval", "restore"]),
+      edited: z.boolean(),
+      state: z.enum(["current", "stale", "without_row"]),
+      changed: z.string().describe("For a stale cell: row, files, inputs or fields."),
+      value: z.string(),
+      at: z.string().describe("ISO 8601."),
+    }),
+  ),
+  ...paging,
+});
+
+async function decidingOf(
+  { front, name }: Call<unknown, unknown>,
+  once?: { verb: string; key?: string; request: object },
+): Promise<Deciding> {
+  await requireJob(front.ledger.db, name);
+  return {
+    ledger: front.ledger,
+    name,
+    async isRepeat(write) {
+      // A rest that has not been announced yet would be hidden by what follows.
+      await announceRests(front, write, name);
+      const scope = { scope: `${once?.verb} ${name}`, key: once?.key, job: name };
+      return (await earlierCall(write, scope, once?.request ?? {})) !== undefined;
+    },
+  };
+}
+
+function pinEndpoint(verb: "approve" | "restore", summary: string): Endpoint {
+  return endpoint({
+    operation: `${verb}Rows`,
+    method: "post",
+    path: `/v1/jobs/{id}/${verb}`,
+    summary,
+    body: pinSchema,
+    reply: z.object({
+      cells,
+      unchanged: z.int().describe("Chosen cells that are left as they were."),
+      job: jobViewSchema,
+    }),
+    async answer(call) {
+      const { rows, indexes, all, stale, step } = call.body;
+      const request = {
+        rows: rows?.length ? rows : undefined,
+        indexes: indexes?.length ? indexes : undefined,
+        all,
+        stale,
+        step,
+      };
+      const deciding = await decidingOf(call, { verb, key: idempotencyKeyOf(call), request });
+      const pinned = await pinRows(deciding, verb === "approve" ? "approval" : "restore", {
+        ...request,
+        folder: false,
+      });
+      call.front.nudge();
+      return { ...pinned, job: await replyWithJob(call) };
+    },
+  });
+}
+
+export const EDIT_ENDPOINTS = [
+  endpoint({
+    operation: "importEdits",
+    method: "post",
+    path: "/v1/jobs/{id}/import",
+    summary:
+      "Takes the body as one of the job's tables that a person has corrected, and gives the changes. With yes, pins them",
+    body: "file",
+    query: importQuery,
+    reply: importedSchema,
+    async answer(call) {
+      const { front, context, query } = call;
+      const { blobs } = front.ledger;
+      const { headers, body } = context.req.raw;
+      refuseFormData(context.req.raw);
+      const deciding = await decidingOf(call);
+      const name = fileName(query.name ?? "", headers.get("content-type") ?? "");
+      const file = await storeFile(blobs, call.name, name, body ?? Readable.from([]));
+      const { yes, as_is: asIs, encoding, delimiter, sheet, header_row: headerRow } = query;
+      const options = { yes, dryRun: !yes, asIs, encoding, delimiter, sheet, headerRow };
+      const { edits, warnings, ...counts } = await inputFileOf(blobs, file)
+        .then((stored) => importSheet(deciding, stored, options))
+        .finally(() => blobs.remove(file.blobKey));
+      front.nudge();
+      return {
+        ...counts,
+        edit_count: edits.length,
+        edits: edits
+          .slice(0, MAX_PAGE_ROWS)
+          .map((edit) => ({ ...edit, before: shortened(edit.before), after: shortened(edit.after) })),
+        warning_count: warnings.length,
+        warnings: warnings
+          .slice(0, MAX_PAGE_ROWS)
+          .map(({ code, row = 0, column = "", ...advice }) => ({ code, ...forCaller(advice), row, column })),
+        job: await replyWithJob(call),
+      };
+    },
+  }),
+  pinEndpoint("approve", "Pins cells to the values that they show"),
+  pinEndpoint("restore", "Pins cells to the values that they had before"),
+  endpoint({
+    operation: "listEdits",
+    method: "get",
+    path: "/v1/jobs/{id}/edits",
+    summary: "Pages the stale cells and the edits that have no row",
+    query: editsQuery,
+    reply: pinsPageSchema,
+    async answer({ front: { ledger }, name, query }) {
+      const { cursor, limit } = pageOf(query);
+      await requireJob(ledger.db, name);
+      const { pins, total } = await listPins(ledger, name, { all: query.all, cursor, limit });
+      return { pins, cursor: cursor + pins.length, remaining: Math.max(0, total - cursor - pins.length) };
+    },
+  }),
+];

@@ -1,0 +1,262 @@
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { describe, expect, test } from "vitest";
+import * as rowmill from "../../src/index.ts";
+import { answerFor, finishedShop, IDENTITIES, named, OTHER_PROMPT, shop } from "../cells/shop.ts";
+import { finishedPipeline, pipeline, STEPS } from "../pipelines/pipeline.ts";
+import { editor } from "./editor.ts";
+
+const ROWS = named({ A: "mug", B: "lamp", C: "rug" });
+
+/** A's result is "Mine". */
+async function withEdit(rows = ROWS, setting: Parameters<typeof finishedShop>[1] = {}) {
+  const made = await finishedShop(rows, setting);
+  const job = { ...made, ...editor(made) };
+  await job.edit({ A: { result: "Mine" } });
+  return job;
+}
+
+describe("a pin", () => {
+  test.each(IDENTITIES)("outlives sorting, a trial, a new prompt, clean and a lost plan, with %s", async (identity) => {
+    const job = await withEdit(ROWS, { identity });
+    job.save([...ROWS].reverse());
+    await job.run({ sample: 3, prompt: "Try {{Name}}" });
+    expect(job.bought()).toEqual(["Try lamp", "Try rug"]);
+    const changed = job.define({ prompt: OTHER_PROMPT });
+    expect((await changed.check()).steps).toMatchObject([{ requests: 2, replaces: 2 }]);
+    await changed.run();
+    await rowmill.clean(undefined, { state: job.path(".rowmill") });
+    rmSync(job.path(".rowmill/blobs/plans"), { recursive: true });
+    job.save(ROWS);
+    expect(await changed.run()).toMatchObject({ counts: { done: 3 }, pins: { edited: 1, stale: 0 } });
+    expect([job.bought(), job.written().A]).toEqual([["Shout lamp", "Shout rug"], "Mine"]);
+  });
+
+  test("is stale while its row has other values, which exits 2 until it is approved", async () => {
+    const job = await withEdit();
+    job.save(named({ A: "cup", B: "lamp", C: "rug" }));
+    const stale = await job.cli("run", "job.yaml", "--json");
+    expect([stale.code, stale.json.pins.stale, job.bought(), job.written().A]).toEqual([2, 1, [], "Mine"]);
+    expect(await job.cli("edits", "job.yaml")).toMatchObject({
+      code: 2,
+      stdout: "A  result  edit, stale, as its row has changed: Mine\n",
+    });
+    expect(await job.approve({ stale: true })).toMatchObject({
+      cells: 1,
+      status: { pins: { edited: 1, approved: 1, stale: 0 } },
+    });
+    expect(await job.cli("run", "job.yaml")).toMatchObject({ code: 0 });
+  });
+
+  test("whose row has left is listed, and holds again when the row is back", async () => {
+    const job = await withEdit();
+    job.save(ROWS.slice(1));
+    expect(await job.run()).toMatchObject({ pins: { edited: 0, without_row: 1 } });
+    expect(await job.list()).toMatchObject([{ key: "A", state: "without_row", value: "Mine" }]);
+    job.save(named({ A: "Mine", B: "lamp", C: "rug" }));
+    expect(await job.run()).toMatchObject({ pins: { edited: 1, stale: 0, without_row: 0 } });
+  });
+
+  test("carries over to a key that is added and a step that is renamed, and then follows its row", async () => {
+    const rows = [
+      { Label: "A", Size: "S", Name: "mug" },
+      { Label: "B", Size: "S", Name: "mug" },
+      { Label: "B", Size: "M", Name: "rug" },
+    ];
+    const job = await withEdit(rows, { identity: "no key or id" });
+    await job.define({ prompt: OTHER_PROMPT }, { key: ["Label", "Size"] }).run();
+    job.save([rows[1], rows[2], { ...rows[0], Name: "cup" }] as typeof rows);
+    const steps = { title: { model: "gpt-6-luna", prompt: OTHER_PROMPT, params: { max_output_tokens: 100 } } };
+    await job.define({}, { key: ["Label", "Size"], steps }).run();
+    expect(await job.list()).toMatchObject([{ key: "A|S", row: 4, step: "title", state: "stale", value: "Mine" }]);
+  });
+
+  test("that its step can no longer show is listed", async () => {
+    const job = await withEdit();
+    await job.define({ schema: { type: "object", properties: { title: { type: "string" } } } }).run();
+    expect(await job.list()).toMatchObject([{ state: "without_row", value: "Mine" }]);
+  });
+
+  test("that comes back in the input is the job's own output, and so is the one before it", async () => {
+    const job = await withEdit();
+    await job.edit({ A: { result: "Mine again" } });
+    for (const Name of ["Mine", "Mine again", job.before.A as string]) {
+      job.save(named({ A: Name, B: "lamp", C: "rug" }));
+      expect(await job.check()).toMatchObject({ returned_rows: 1 });
+      expect(await job.run()).toMatchObject({ pins: { stale: 0 } });
+    }
+  });
+
+  test("is lifted by a redo of its row that is agreed to, and shown until that is in", async () => {
+    const job = await withEdit();
+    await expect(job.redo("A", { yes: false })).rejects.toMatchObject({ code: "needs_consent" });
+    expect((await job.list(true)).length).toBe(1);
+    job.simulator.inject("row_invalid", { match: "mug" });
+    expect(await job.redo("A")).toMatchObject({ failed_redos: 1, pins: { edited: 0 } });
+    expect(job.written().A).toBe("Mine");
+    await job.redo("A");
+    expect(job.written().A).toBe(answerFor("Say mug", 2));
+    job.save(named({ A: "cup", B: "lamp", C: "rug" }));
+    await job.run({ wait: false });
+    expect((await job.column()).A).not.toBe("Mine");
+  });
+
+  test("that is damaged stops the job, and is not dropped", async () => {
+    const job = await withEdit();
+    const folder = job.path(".rowmill/blobs/decisions");
+    const file = readdirSync(folder, { recursive: true }).find((name) => String(name).endsWith("cells"));
+    writeFileSync(`${folder}/${file}`, "spoilt");
+    await expect(job.export()).rejects.toMatchObject({ code: "edits_damaged" });
+    await rowmill.clean(job.path("job.yaml"), { yes: true });
+    expect(await job.run()).toMatchObject({ pins: { edited: 0 } });
+  });
+
+  test("that lands while its request is open stays when the answer comes", async () => {
+    const made = await shop(ROWS, { simulator: { runMs: 60_000 } });
+    const job = { ...made, ...editor(made) };
+    await job.run({ wait: false });
+    await job.export();
+    expect(await job.edit({ A: { result: "Mine" } })).toMatchObject({
+      status: { state: "running", counts: { done: 1 }, outputs: [] },
+    });
+    await job.run();
+    expect(job.written()).toMatchObject({ A: "Mine", B: answerFor("Say lamp", 1) });
+  });
+
+  test("keeps its picture when the job that bought it is removed", async () => {
+    const step = { kind: "image", model: "gpt-image-2.5-flare", params: {} } as const;
+    const job = await shop(ROWS.slice(0, 1), { step });
+    await job.define({}, {}, "other.yaml").run();
+    await job.run();
+    await editor(job).approve({ all: true });
+    const picture = readFileSync(job.path(job.written().A as string));
+    rmSync(job.path(".rowmill/blobs/plans"), { recursive: true });
+    await job.define({ prompt: OTHER_PROMPT }).run();
+    await rowmill.clean(job.path("other.yaml"), { yes: true });
+    rmSync(job.path("media"), { recursive: true });
+    await job.export();
+    expect(readFileSync(job.path(job.written().A as string))).toEqual(picture);
+  });
+});
+
+describe("restore", () => {
+  test.each(IDENTITIES)("returns to the value before an edit, a redo or a new prompt, with %s", async (identity) => {
+    const job = await withEdit(ROWS, { identity });
+    await job.define({ prompt: OTHER_PROMPT }).run();
+    await job.redo("B");
+    job.bought();
+    expect(await job.restore({ all: true })).toMatchObject({ cells: 3, status: { pins: { restored: 3, edited: 0 } } });
+    await job.run();
+    expect([job.written(), job.bought()]).toEqual([{ ...job.before, B: answerFor("Shout lamp", 1) }, []]);
+    await job.restore({ rows: ["row:2"] });
+    expect(job.written().A).toBe("Mine");
+  });
+
+  test("lets go of an approval that has nothing before it, and leaves a cell with one value alone", async () => {
+    const job = await withEdit();
+    await job.approve({ rows: ["B"] });
+    expect(await job.restore({ rows: ["B,C"] })).toMatchObject({
+      cells: 1,
+      unchanged: 1,
+      status: { pins: { approved: 0, restored: 0 } },
+    });
+    await expect(job.restore({})).rejects.toMatchObject({ code: "invalid_option" });
+  });
+});
+
+describe("--rows @FILE", () => {
+  test.each([
+    ["lines", Buffer.from("\ufeffB\r\n\r\nC \r\n", "utf16le")],
+    ["a table", "Note;SKU\nx;B\ny;C\n"],
+  ])("reads %s", async (_, text) => {
+    const job = await withEdit();
+    writeFileSync(job.path("keys.txt"), text);
+    expect((await job.cli("approve", "job.yaml", "--rows", "@keys.txt", "--json")).json).toMatchObject({ cells: 2 });
+    expect(await job.retry({ rows: [`@${job.path("keys.txt")}`] })).toMatchObject({ pins: { approved: 0, edited: 1 } });
+    expect(job.bought()).toEqual(["Say lamp", "Say rug"]);
+  });
+
+  test("refuses a file that is missing or names no row", async () => {
+    const job = await withEdit();
+    const rows = [`@${job.path("keys.txt")}`];
+    await expect(job.approve({ rows })).rejects.toMatchObject({ code: "file_not_found" });
+    writeFileSync(job.path("keys.txt"), "\n\n");
+    await expect(job.retry({ rows })).rejects.toMatchObject({ code: "empty_file" });
+  });
+});
+
+describe("in a pipeline", () => {
+  test("an edit renews exactly what rests on it, and a restore buys nothing", async () => {
+    const made = await finishedPipeline();
+    const job = { ...made, ...editor(made) };
+    expect(await job.edit({ A: { attrs_grams: "777" } })).toMatchObject({ status: { state: "finished" } });
+    expect(await job.edit({ A: { attrs_colour: "teal" } })).toMatchObject({
+      status: { state: "paused", reason: "rows_pending", counts: { pending: 2 }, outputs: [] },
+    });
+    const renewed = [
+      { requests: 0 },
+      { requests: 1, reasons: { input_changed: 1 } },
+      { requests: 1, reasons: { input_changed: 1 } },
+    ];
+    expect((await job.check()).steps).toMatchObject(renewed);
+    await job.run();
+    expect(job.bought()).toEqual([`Translate ${answerFor("Write mug in teal", 1)}`, "Write mug in teal"]);
+    expect(await job.restore({ rows: ["A"], step: "attrs" })).toMatchObject({ status: { state: "finished" } });
+    await job.run();
+    expect([await job.rows(), job.bought()]).toEqual([{ ...job.before, A: { ...job.before.A, attrs_grams: 777 } }, []]);
+  });
+
+  test("an approval renews nothing, and is stale once a result that it reads is another", async () => {
+    const made = await finishedPipeline();
+    const job = { ...made, ...editor(made) };
+    expect(await job.approve({ all: true })).toMatchObject({ cells: 6, status: { state: "finished" } });
+    await job.change({ attrs: { prompt: "See {{Name}}" } }).run();
+    await job.edit({ A: { copy: "Mine" }, B: { copy: "Mine too", local: "Meins" } });
+    expect(await job.run()).toMatchObject({ state: "finished", pins: { stale: 1 } });
+    expect([await job.list(), job.bought()]).toMatchObject([[{ key: "A", step: "local", changed: "inputs" }], []]);
+    await job.redo("A", { step: "local" });
+    expect([await job.list(), job.bought()]).toEqual([[], ["Translate Mine"]]);
+    await job.redo("B");
+    expect(job.verbs()).toEqual(["See", "Translate", "Write"]);
+  });
+
+  test("a pinned cell is not judged or repaired, and unblocks the steps after it", async () => {
+    const checks = [{ judge: "Is it about a {{Name}}?" }];
+    const made = await pipeline({ steps: { ...STEPS, copy: { ...STEPS.copy, checks } } });
+    const job = { ...made, ...editor(made) };
+    job.simulator.inject("judge_objects", { match: "mug" });
+    await job.run();
+    job.bought();
+    await job.edit({ A: { copy: "Mine" } });
+    await job.change({ copy: { checks, repair: { rounds: 1 } } }).run();
+    expect([await job.statuses("A"), job.bought()]).toEqual([["done", "done", "done"], ["Translate Mine"]]);
+  });
+});
+
+describe("an output", () => {
+  test("reads what is edited, approved and stale, and may hold only what is approved", async () => {
+    const columns = { Label: "{{Label}}", marks: "{{result_edited}} {{result_approved}} {{result_stale}}" };
+    const outputs = [
+      { path: "job.csv" },
+      { path: "marks.csv", columns },
+      { path: "live.csv", when: "{{result_approved}}" },
+    ];
+    const job = await withEdit(ROWS, { job: { outputs } });
+    await job.approve({ rows: ["B"] });
+    job.save(named({ A: "cup", B: "lamp", C: "rug" }));
+    await job.run();
+    expect(job.written("marks", "marks.csv")).toEqual({
+      A: "true false true",
+      B: "false true false",
+      C: "false false false",
+    });
+    expect(job.written("result", "live.csv")).toEqual({ B: job.before.B });
+  });
+
+  test("that is a feed never takes an edit that its platform would refuse", async () => {
+    const feed = { path: "feed.csv", format: "meta", columns: { id: "{{SKU}}", title: "{{result}}" } } as const;
+    const job = await withEdit(ROWS, { job: { outputs: [{ path: "job.csv" }, feed] } });
+    const { status } = await job.edit({ A: { result: "Long ".repeat(60).trim() } });
+    expect(status).toMatchObject({ counts: { done: 3 }, outputs: [{}, { warnings: [{ row: 2 }] }] });
+    expect(job.sheet("feed.csv")[0]).toMatchObject({ id: "A", title: "Mine" });
+  });
+});
