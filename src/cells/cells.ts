@@ -30,7 +30,7 @@ export type { Resolved };
 interface Unsaved {
   leaders?: Leaders;
   /** In place of those that the ledger has. */
-  pins?: Pins;
+  pins?: Pins | "none";
 }
 
 const STATUSES: RowStatus[] = ["pending", "pending", "done", "failed", "skipped", "invalid", "blocked"];
@@ -62,7 +62,7 @@ export class Cells implements CellView {
       states,
       leaders ?? (ledger && (await loadLeaders(ledger.blobs, plan))),
       new FailedChecks(),
-      new PinOverlay(pins),
+      new PinOverlay(pins === "none" ? undefined : pins),
     );
     if (!ledger) return cells;
     let checker: CellChecker | undefined;

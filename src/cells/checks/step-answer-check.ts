@@ -17,6 +17,7 @@ import { parseJson } from "../../json/parse-json.ts";
 import { compileChecks } from "../../plan/checks/compile-checks.ts";
 import { StepGraph, withResultsFirst } from "../../plan/pipeline/step-graph.ts";
 import { type Plan, routeOf } from "../../plan/plan.ts";
+import type { CellView } from "../cell-view.ts";
 import { type AnswerPart, freeCheck, partsOf } from "./free-checks.ts";
 
 /** One answer, with its row as steps read it. */
@@ -38,9 +39,10 @@ interface Rule {
 }
 
 /** A step's own checks that cost nothing: the keywords of its schema that hold templates, and its `checks`. */
-export function stepAnswerCheck(plan: Plan, step: number): AnswerCheck {
+export function stepAnswerCheck(view: CellView, step: number): AnswerCheck {
+  const { plan } = view;
   const { layout } = plan;
-  const rules = [...schemaRule(plan, step), ...writtenRules(plan, step)];
+  const rules = [...schemaRule(view, step), ...writtenRules(plan, step)];
   const steps = [...new Set([step, ...rules.flatMap((rule) => rule.steps)])];
   const locate = locateUnpublished(layout);
   const isJson = layout.job.steps[(layout.steps[step] as StepLayout).name]?.schema !== undefined;
@@ -94,7 +96,7 @@ function writtenRules({ layout }: Plan, step: number): Rule[] {
   });
 }
 
-function schemaRule(plan: Plan, step: number): Rule[] {
+function schemaRule({ plan, states }: CellView, step: number): Rule[] {
   const { layout } = plan;
   const { name, reads } = layout.steps[step] as StepLayout;
   const { schema } = layout.job.steps[name] as Step;
@@ -106,10 +108,10 @@ function schemaRule(plan: Plan, step: number): Rule[] {
   const steps = StepGraph.of(layout).stepsOf(reads?.asked ?? []);
   const askedWithIt = new Map<Step, boolean>();
   function faultOf({ row, request, text, cells }: Checked): string | undefined {
-    // An answer that was kept through a change of its step was asked with another schema.
+    // An answer that was kept through a change of its step was asked with another schema, and format 1's verdicts stand.
     const { options } = routeOf(plan, request);
     if (!askedWithIt.has(options)) askedWithIt.set(options, isDeepStrictEqual(options.schema, schema));
-    if (!askedWithIt.get(options)) return undefined;
+    if (!askedWithIt.get(options) || states.wasJudged(request)) return undefined;
     return check?.(text, [...places.map((place) => cells()[place]), ...row.cells]);
   }
   return [{ name: "schema", steps, faultOf }];

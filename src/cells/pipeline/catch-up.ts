@@ -24,7 +24,7 @@ export async function caughtUp(
   const chains = new RequestChains(cellCount(plan));
   chains.append(plan.chains.positions, plan.chains.madeFrom);
   const copy = { ...plan, ...tablesBeyond(plan), chains };
-  const copied = await Cells.of(copy, ledger, { leaders: cells.leaders, pins: cells.pins });
+  const copied = await Cells.of(copy, ledger, { leaders: cells.leaders, pins: cells.pins ?? "none" });
   await planAllReady(name, { ...ledger, blobs }, copied);
   return new Selection(copied, selection.scope);
 }

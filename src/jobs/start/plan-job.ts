@@ -83,7 +83,7 @@ export async function planJob(
         error instanceof RowmillError ? planned.problems.unshift(...error.problems) : Promise.reject(error),
     );
   }
-  const unsaved = { leaders: planned.leaders };
+  const unsaved = { leaders: planned.leaders, pins: store || isPinned ? undefined : ("none" as const) };
   const cellsOfPlan = async (): Promise<Cells> => {
     const made = await Cells.of(plan, ledger, unsaved);
     const isSound = planned.problems.every(({ index }) => index !== undefined);
