@@ -10,6 +10,7 @@ import { JOB_ENDPOINTS } from "./api/job-endpoints.ts";
 import { openApiDocument } from "./api/open-api.ts";
 import { RESULT_ENDPOINTS } from "./api/result-endpoints.ts";
 import { SERVER_ENDPOINTS } from "./api/server-endpoints.ts";
+import { VIEW_ENDPOINTS } from "./api/view-endpoints.ts";
 import { sendMedia } from "./files/media.ts";
 import { sendOutput } from "./files/outputs.ts";
 import { pageFiles } from "./files/page.ts";
@@ -24,6 +25,7 @@ const ENDPOINTS = [
   ...FILE_ENDPOINTS,
   ...JOB_ENDPOINTS,
   ...RESULT_ENDPOINTS,
+  ...VIEW_ENDPOINTS,
   ...EDIT_ENDPOINTS,
   ...SERVER_ENDPOINTS,
 ];

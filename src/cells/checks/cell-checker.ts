@@ -45,7 +45,7 @@ export class CellChecker {
       return checks.length > 0 ? [{ checks, step, steps, checked: new Uint32Array(plan.rowCount) }] : [];
     };
     this.#readings = [
-      ...plan.layout.steps.flatMap((_, step) => reading([stepAnswerCheck(plan, step)], step)),
+      ...plan.layout.steps.flatMap((_, step) => reading([stepAnswerCheck(cells, step)], step)),
       ...reading(outputAnswerChecks(plan.layout, inputRowsOf(blobs, plan))),
     ];
     const reads = this.#readings.flatMap(({ checks }) => checks).flatMap((check) => check.reads);
