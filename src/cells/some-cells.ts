@@ -1,11 +1,10 @@
-import { decisionsSince } from "../ledger/jobs/decisions.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { cellCount, type Plan } from "../plan/plan.ts";
-import { jobHashOf, loadLeaders } from "../plan/plan-store.ts";
+import { loadLeaders } from "../plan/plan-store.ts";
 import { Field, SKIPPED } from "../plan/requests/request-table.ts";
 import { leaderOf } from "../plan/snapshot/row-identities.ts";
 import { Cells } from "./cells.ts";
-import { loadPins } from "./decisions/place-pins.ts";
+import { PinOverlay } from "./decisions/pin-overlay.ts";
 
 /**
  * The cells of one row, and of the rows that its groups are asked from. All others are made skipped in `plan`, which
@@ -18,8 +17,9 @@ export async function cellsOfRow(ledger: Ledger, plan: Plan, index: number): Pro
   for (const row of rows)
     for (let step = 0; step < width; step++) rows.add(Math.floor(leaderOf(leaders, row * width + step) / width));
   // Pins find their rows among all the plan's.
-  const decisions = await decisionsSince(ledger.db, jobHashOf(plan), 0);
-  const pins = decisions.length > 0 ? await loadPins(ledger.blobs, { plan, leaders }, undefined, decisions) : undefined;
+  const overlay = new PinOverlay();
+  await overlay.load(ledger, { plan, leaders });
+  const { pins } = overlay;
   for (const position of pins?.placed.keys() ?? [])
     if (!rows.has(Math.floor(position / width))) pins?.placed.delete(position);
   const count = cellCount(plan);

@@ -34,7 +34,7 @@ export class PinOverlay {
   }
 
   /** Takes in the decisions that it lacks. */
-  async load({ db, blobs }: Ledger, cells: CellView): Promise<void> {
+  async load({ db, blobs }: Ledger, cells: Pick<CellView, "plan" | "leaders">): Promise<void> {
     const rows = await decisionsSince(db, jobHashOf(cells.plan), this.pins?.seen ?? 0);
     if (rows.length === 0) return;
     this.pins = await (await import("./place-pins.ts")).loadPins(blobs, cells, this.pins, rows);
