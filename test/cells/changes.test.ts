@@ -124,6 +124,28 @@ test("keepDone keeps cells when the new prompt reads a further column", async ()
   expect(job.written()).toEqual(job.before);
 });
 
+test.each([false, true])(
+  "a kept cell is renewed when a column changes that only the old prompt read (away meanwhile: %s)",
+  async (isAway) => {
+    const rows = (colour: string) => [
+      { Label: "A", Name: "mug", Colour: colour },
+      { Label: "B", Name: "lamp", Colour: "red" },
+    ];
+    const job = await finishedShop(rows("red"), { step: { prompt: "Say {{Colour}} {{Name}}" } });
+    await job.define({ prompt: OTHER_PROMPT }).run({ keepDone: true });
+    if (isAway) {
+      job.save(rows("red").slice(1));
+      await job.run();
+    }
+    job.save(rows("blue"));
+    await job.run();
+    expect(job.bought()).toEqual(["Shout mug"]);
+    job.save(named({ A: "mug", B: "lamp" }));
+    await job.run();
+    expect([job.bought(), job.written().B]).toEqual([[], job.before.B]);
+  },
+);
+
 test("a base URL in capitals buys nothing, and serves new rows", async () => {
   const job = await finishedShop(ROWS);
   job.environment.OPENAI_BASE_URL = job.environment.OPENAI_BASE_URL?.replace("http://", "HTTP://") ?? "";

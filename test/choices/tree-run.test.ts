@@ -76,15 +76,23 @@ test("a tree may read an earlier step and be read by a later one, and follows a 
   expect(job.simulator.bill().billedTwice).toBe(0);
 });
 
-test("cells stay as they are through sorting, and under keep-done through another list", async () => {
+test("cells stay as they are through sorting, and under keep-done while their line is in the list", async () => {
   const job = await finishedShop(ROWS, { step: { choose_from: TREE } });
   job.save(ROWS.toReversed());
   await job.run();
-  job.define({ choose_from: TREE.map((line) => line.replace("Category 1.", "Division 1.")) });
-  for (const keepDone of [true, false]) {
-    await job.run({ keepDone });
-    expect([job.written(), job.bought()]).toEqual([descents(TREE).lines, []]);
-  }
+  expect(job.bought()).toEqual([]);
+  const gone = job.before.S1;
+  const shorter = TREE.filter((line) => line !== gone);
+  job.define({ choose_from: shorter });
+  const expected = Object.entries(job.before).map(([label, line]) => [
+    label,
+    line === gone ? descents(shorter).lines[label] : line,
+  ]);
+  await job.run({ keepDone: true });
+  expect(job.written()).toEqual(Object.fromEntries(expected));
+  job.bought();
+  await job.run();
+  expect([job.written(), job.bought()]).toEqual([Object.fromEntries(expected), []]);
 });
 
 test("a list whose ids alone have changed gives the new ones, and buys nothing", async () => {

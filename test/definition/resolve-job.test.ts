@@ -156,6 +156,25 @@ describe("vars", () => {
     expect(clashesWith(columns).map(({ column }) => column)).toEqual(["Brand", "Size and fit"]);
   });
 
+  test("an entry that a var lacks is a problem, unless the template allows for it", async () => {
+    const vars = { names: { de: "German", en: "" } };
+    const problemsWith = (prompt: string) =>
+      problemsOf({ vars, steps: { a: { for_each: { lang: ["de", "en", "cs"] }, prompt } } });
+    expect(await problemsWith("Into {{names[lang]}}")).toEqual([
+      expect.stringMatching(/^invalid_var.*no entry when lang is "cs"/),
+    ]);
+    expect(await problemsWith("Into {{ names.fr }}")).toEqual([
+      expect.stringMatching(/^invalid_var.*names.fr }} finds no entry,/),
+    ]);
+    for (const prompt of [
+      "{{names.en}}",
+      "{{names[lang] | default: lang}}",
+      "{% if names[lang] %}{{names[lang]}}{% endif %}",
+      "{{names[Country]}}",
+    ])
+      await expect(resolved({ vars, steps: { a: { for_each: { lang: ["cs"] }, prompt } } })).resolves.toBeDefined();
+  });
+
   test.each([[{ "my brand": 1 }], [{ blank: 1 }], [["a"]], [{ file: "vars.yaml" }]])("%j is refused", async (vars) => {
     expect(await problemsOf({ vars, steps: { a: {} } })).toEqual([expect.stringMatching(/^invalid_var/)]);
   });

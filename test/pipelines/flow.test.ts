@@ -137,3 +137,12 @@ describe("a sample", () => {
     expect(await grouped.run({ sample: 2 })).toMatchObject({ state: "finished", counts: { done: 6, pending: 0 } });
   });
 });
+
+test("a budget that covers the real cost keeps nothing back for later steps", async () => {
+  const params = { max_output_tokens: 1000 };
+  const steps = Object.fromEntries(Object.entries(STEPS).map(([name, step]) => [name, { ...step, params }]));
+  const job = await pipeline({ rows: items(3000), steps });
+  expect(await job.run({ budgetUsd: 0.15 })).toMatchObject({ state: "finished" });
+  // Keeping it back makes 186.
+  expect(job.simulator.bill().creates).toBeLessThan(40);
+});

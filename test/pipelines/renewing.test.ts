@@ -184,6 +184,35 @@ describe("keepDone", () => {
     expect(job.verbs()).toEqual(["Put", "Write"]);
   });
 
+  test.each([
+    ["an older step", {}, "attrs"],
+    ["a step that is new", { mood: { ...TEXT, prompt: "Feel {{Name}}" } }, "mood"],
+  ])("renews a kept cell when a result changes that only the new prompt reads, of %s", async (_, added, step) => {
+    const job = await finishedPipeline({
+      steps: { ...STEPS, attrs: { ...TEXT, prompt: "Look at {{Name}}" }, copy: { ...TEXT, prompt: "Write {{Name}}" } },
+    });
+    await job.change({ ...added, local: { prompt: `Put {{copy}} {{${step}}}` } }).run({ keepDone: true });
+    await job.run();
+    expect(job.verbs()).not.toContain("Put");
+    await job.redo("A", { step });
+    expect(job.verbs().filter((verb) => verb === "Put")).toHaveLength(1);
+    await job.run();
+    const local = await job.column("local");
+    expect([job.verbs(), local.A, local.B]).toEqual([[], expect.stringContaining("Put"), job.before.B?.local]);
+    await job.redo("B", { step: "copy" });
+    expect(job.verbs()).toEqual(["Put", "Write"]);
+  });
+
+  test("buys nothing when the new prompt reads more and makes the very same request", async () => {
+    const job = await finishedPipeline();
+    await job
+      .change({ local: { prompt: "{% if attrs_grams == -1 %}Do not {% endif %}Translate {{copy}}" } })
+      .run({ keepDone: true });
+    await job.redo("A", { step: "attrs" });
+    await job.run();
+    expect([job.verbs(), await job.rows()]).toEqual([["Look"], job.before]);
+  });
+
   test("keeps the cells of a step that begins, or ceases, to read another", async () => {
     const job = await finishedPipeline({ steps: { local: { ...TEXT, prompt: "Translate {{Name}}" } } });
     const values = await job.column("local");

@@ -89,3 +89,17 @@ export function givesColumnsOf({ options: was }: Route, { options: now }: Route)
   const hasFields = wanted.length === 0 ? had.length === 0 : wanted.every((field) => had.includes(field));
   return hasFields && (was.kind ?? "text") === (now.kind ?? "text") && !was.format === !now.format;
 }
+
+const offered = new WeakMap<Step, Set<string>>();
+
+/** The lines of a route's `choose_from`, if it has one. */
+export function linesOffered({ options }: Route): Set<string> | undefined {
+  if (options.choose_from && !offered.has(options)) offered.set(options, new Set(choiceLines(options.choose_from)));
+  return offered.get(options);
+}
+
+/** Whether every answer on one route is a line of another's `choose_from`, if that has one. */
+export function offersLinesOf(was: Route, now: Route): boolean {
+  const [had, lines] = [linesOffered(was), linesOffered(now)];
+  return !lines || (had !== undefined && [...had].every((line) => lines.has(line)));
+}

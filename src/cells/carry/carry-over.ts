@@ -35,8 +35,8 @@ export class CarryOver implements EarlierPlan {
   readonly #blobs: Blobs;
   readonly #earlier: Earlier;
   readonly #signal: AbortSignal | undefined;
-  /** For each route of a redo, in the earlier plan or before it: the values that it reads. */
-  readonly #redoReads = new Map<Route, Both>();
+  /** For each route of a redo or of kept cells, in the earlier plan or before it: the values that it reads. */
+  readonly #otherReads = new Map<Route, Both>();
   /** For each route of the past whose done cells may stay though the step has changed since: the same, of the new rows. */
   readonly #keptReads = new Map<Route, Label>();
   readonly #keepDone: boolean;
@@ -125,7 +125,7 @@ export class CarryOver implements EarlierPlan {
       keptReads: this.#keptReads,
       earlier: this.#earlier,
       fates: this.#fates,
-      redoReads: this.#redoReads,
+      otherReads: this.#otherReads,
     };
     const steps: StepChanges[] = [];
     try {
@@ -160,15 +160,20 @@ export class CarryOver implements EarlierPlan {
       earlier: this.#earlier,
       comparison,
       fates: this.#fates,
-      redoReads: this.#redoReads,
+      otherReads: this.#otherReads,
     });
   }
 
   async #compare(layout: ResultLayout, readyMade: boolean): Promise<Compared> {
     const { cells, past } = this.#earlier;
     const comparison = await Comparison.of(this.#blobs, cells.plan, layout, readyMade);
-    for (const route of [cells.plan, ...past.map(({ header }) => header)].flatMap(({ routes }) => routes))
-      if (route.origin === "redo") this.#redoReads.set(route, comparison.readBy(route));
+    for (const { routes } of [cells.plan, ...past.map(({ header }) => header)]) {
+      for (const route of routes) {
+        if (route.origin === "redo") this.#otherReads.set(route, comparison.readBy(route));
+        else if (route.origin === "earlier" && !routes.some((own) => !own.origin && isSameQuestion(own, route)))
+          this.#otherReads.set(route, comparison.stillReadBy(route));
+      }
+    }
     // A row that was away when its step's cells were kept is kept like the others.
     const kept = cells.plan.routes.filter(({ origin }) => origin === "earlier");
     for (const route of past.flatMap(({ header }) => header.routes))

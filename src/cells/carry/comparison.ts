@@ -169,6 +169,13 @@ export class Comparison {
     return this.byValues(this.#reads(this.#earlier, options, reads));
   }
 
+  /** The same, less the columns that have gone: a kept value needs them no longer. */
+  stillReadBy({ options, reads }: Route): Both {
+    return this.byValues(
+      this.#reads(this.#earlier, options, reads).filter((column) => this.after.indexOf(column) >= 0),
+    );
+  }
+
   #byName(columns: string[]): Both {
     return { before: this.before.byName(columns), after: this.after.byName(columns) };
   }

@@ -3,7 +3,7 @@ import { WordList } from "../../memory/digests.ts";
 import { type Plan, type Route, routeOf } from "../../plan/plan.ts";
 import { State } from "../../plan/requests/request-states.ts";
 import type { SettledRequest } from "../../plan/segments/segment.ts";
-import { givesColumnsOf, isSameQuestion } from "./basis.ts";
+import { givesColumnsOf, isSameQuestion, offersLinesOf } from "./basis.ts";
 import type { Both } from "./comparison.ts";
 import { basisLabel, type Earlier, nameLabel } from "./earlier.ts";
 import { isSameLabel, joinLabels, type Label, LabelIndex } from "./labels.ts";
@@ -25,7 +25,7 @@ export interface PastSearch extends StepTables {
   matches: Matches;
   keepDone: boolean;
   /** See `CarryOver`. */
-  redoReads: Map<Route, Both>;
+  otherReads: Map<Route, Both>;
   keptReads: Map<Route, Label>;
   imagesAt(position: number): number;
   ranges: BlobRanges;
@@ -61,7 +61,7 @@ export async function* findInPast(search: PastSearch, unheld: Uint32Array): Asyn
       // Its cells are labelled by its own text, which may spell the output cap another way.
       const asStored = (row: number): Route => (routeAt(row) === same ? route : routeAt(row));
       if (same) return { basis: basisLabel(asStored, pair.read, imagesOf), isKept: false };
-      const read = givesColumnsOf(route, own) ? keptReads.get(route) : undefined;
+      const read = givesColumnsOf(route, own) && offersLinesOf(route, own) ? keptReads.get(route) : undefined;
       return read ? { basis: basisLabel(() => route, read, imagesOf), isKept: true } : [];
     });
     if (bases.length === 0) continue;
@@ -89,11 +89,11 @@ export async function* findInPast(search: PastSearch, unheld: Uint32Array): Asyn
   }
 }
 
-/** Less the redos that read a value which has changed since. */
-function heldIn({ redoReads }: PastSearch, header: PastHeader, { requests }: PastCell, row: number): Held[] {
+/** Less the redos and kept answers that read a value which has changed since. */
+function heldIn({ otherReads }: PastSearch, header: PastHeader, { requests }: PastCell, row: number): Held[] {
   return requests.flatMap(({ fingerprint, answer, read, values, ...pointers }) => {
     const [route, schema] = [header.routes[pointers.route] as Route, header.schemas[pointers.schema - 1]];
-    const now = redoReads.get(route)?.after;
+    const now = otherReads.get(route)?.after;
     if (now && !isSameLabel((_, half) => read?.[half] as number, 0, now, row)) return [];
     return {
       fingerprint: Uint32Array.from(fingerprint),

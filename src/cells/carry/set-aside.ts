@@ -20,7 +20,7 @@ export interface SetAside {
   comparison: Comparison;
   /** By the earlier plan's position: whether the cell goes on as it is, or has changed, or has left the job. */
   fates: Uint8Array;
-  redoReads: Map<Route, Both>;
+  otherReads: Map<Route, Both>;
 }
 
 export const Fate = { left: 0, changed: 1, carried: 2 } as const;
@@ -52,7 +52,7 @@ export async function setAside(blobs: Blobs, job: string, order: SetAside): Prom
     const blob = states.answersAt(request);
     // A failed request has no value to keep, but its manifest is what says that it failed.
     header.answers[manifest] = blob ?? "";
-    const read = order.redoReads.get(routeOf(plan, request));
+    const read = order.otherReads.get(routeOf(plan, request));
     return {
       fingerprint: [...plan.requests.fingerprints([request])],
       route: plan.requests.get(request, Field.route),

@@ -11,7 +11,7 @@ import { Cause, type StepChanges, WAS_DONE } from "../changes.ts";
 import { NO_SOURCES } from "../pipeline/gates.ts";
 import { isWish, madeRequests, worthKeeping } from "../pipeline/made-requests.ts";
 import { NO_VALUES } from "../pipeline/step-inputs.ts";
-import { changedKeys, givesColumnsOf } from "./basis.ts";
+import { changedKeys, givesColumnsOf, linesOffered } from "./basis.ts";
 import type { Both } from "./comparison.ts";
 import { imagesLabelAt } from "./earlier.ts";
 import { findInPast, type Held, type PastSearch } from "./find-in-past.ts";
@@ -106,6 +106,7 @@ export class StepCarry {
     const { earlier, plan, before, after, matches } = this.#order;
     if (!isSameLabel(this.#bodies.before, matches.earlierOf(row), this.#bodies.after, row)) return false;
     const [from, position] = [before.positionOf(matches.earlierOf(row)), after.positionOf(row)];
+    if (this.#isKeptValueOutdated(from, row)) return false;
     // The first round shows only the top of a tree, so it may be the same though the cell's line has left the list.
     const route = routeOf(plan, position);
     if (route.options.choose_from && changedKeys(routeOf(earlier.cells.plan, from), route).includes("choose_from"))
@@ -123,7 +124,7 @@ export class StepCarry {
       keys.includes("images") ||
       keys.includes("files") ||
       (await imagesLabelAt(ranges, earlier.cells.plan, from)) === this.#order.imagesAt(position);
-    const isSameRow = matches.hasSameValues(row) && hasSameImages;
+    const isSameRow = matches.hasSameValues(row) && hasSameImages && !this.#isKeptValueOutdated(from, row);
     // The same templates ask something else once a name in them is no longer a column's but a step's, or the reverse.
     if (
       keys.length === 0 &&
@@ -145,7 +146,8 @@ export class StepCarry {
         ? Cause.changedRow + this.#order.changedColumnAt(position)
         : Cause.changedImages;
     causes[position] = this.#wasDone(from) ? cause | WAS_DONE : cause;
-    if (!isSameRow || !this.#order.keepDone || !this.#wasDone(from)) {
+    const route = routeOf(plan, position);
+    if (!isSameRow || !this.#order.keepDone || !this.#wasDone(from) || !(await this.#isOffered(from, route))) {
       // Whether a later request has changed is known only once it is made, so the cell keeps its last ones to compare.
       // Not under another list, where the same first round would bring back the old list's later ones.
       const mayBeAlike = this.#isLater && !keys.includes("choose_from");
@@ -160,7 +162,6 @@ export class StepCarry {
       );
       return false;
     }
-    const route = routeOf(plan, position);
     if (!givesColumnsOf(routeOf(earlier.cells.plan, from), route)) {
       const message = `The step "${route.step}" now has columns that its done cells lack, so they cannot be kept. Give the new columns a step of their own, or redo the cells.`;
       throw new RowmillError("cannot_keep", message);
@@ -189,14 +190,32 @@ export class StepCarry {
     // The answer that a redo replaced was not wanted, so the cell is asked again in the redo's way.
     const { request, latest } = earlier.cells.resolve(from);
     const route = routeOf(earlier.cells.plan, latest === State.failed ? request : chains.latest(from));
-    if (this.#isCurrent(route, row)) return;
+    if (this.#isCurrent(route, row) || route.origin !== "redo") return;
     const positions = this.#order.outdatedRedos.get(route) ?? [];
     if (positions.push(position) === 1) this.#order.outdatedRedos.set(route, positions);
   }
 
-  /** A redo's own templates may read columns that its step does not. */
+  /** A kept value was made from columns that its step may no longer read. */
+  #isKeptValueOutdated(from: number, row: number): boolean {
+    const { earlier, otherReads } = this.#order;
+    if (otherReads.size === 0) return false;
+    const { status, request } = earlier.cells.resolve(from);
+    const route = status === "done" ? routeOf(earlier.cells.plan, request) : undefined;
+    return route?.origin === "earlier" && !this.#isCurrent(route, row);
+  }
+
+  /** A result is always a line of its step's `choose_from`, so a done cell whose line has gone cannot be kept. */
+  async #isOffered(from: number, route: Route): Promise<boolean> {
+    const { earlier, ranges } = this.#order;
+    const lines = linesOffered(route);
+    return (
+      !lines || lines.has((await earlier.cells.states.readText(ranges, earlier.cells.resolve(from).request)) ?? "")
+    );
+  }
+
+  /** The templates of a redo, or of a kept value, may read columns that the step does not. */
   #isCurrent(route: Route, row: number): boolean {
-    const read = this.#order.redoReads.get(route);
+    const read = this.#order.otherReads.get(route);
     return !read || isSameLabel(read.before, this.#order.matches.earlierOf(row), read.after, row);
   }
 

@@ -1,11 +1,12 @@
 import type { StepLayout } from "../../connectors/sinks/job-results.ts";
 import { StepGraph } from "../../plan/pipeline/step-graph.ts";
-import { cellCount } from "../../plan/plan.ts";
+import type { Route } from "../../plan/plan.ts";
+import { cellCount, routeOf } from "../../plan/plan.ts";
 import { Made } from "../../plan/requests/request-chains.ts";
 import { State } from "../../plan/requests/request-states.ts";
-import { Field, INVALID } from "../../plan/requests/request-table.ts";
 import { leaderOf } from "../../plan/snapshot/row-identities.ts";
 import type { CellView } from "../cell-view.ts";
+import { readsLess } from "./made-requests.ts";
 
 /** How a cell of a later step stands with its inputs. Every other cell is `current`. */
 export const Gate = {
@@ -30,7 +31,7 @@ export class Gates {
   readonly #graph: StepGraph;
   readonly #width: number;
   readonly #gates: Uint8Array;
-  readonly #inputsByRoute: number[][] = [];
+  readonly #inputsByRoute = new WeakMap<Route, number[]>();
   /** What `#look` last found: the label of the requests that the inputs show. */
   readonly #sources = new Uint32Array(2);
   #version = -1;
@@ -53,7 +54,7 @@ export class Gates {
   }
 
   /** The `sources` of a request that is made now on a route, or nothing if the route's inputs are not all in. */
-  sourcesOn(position: number, route: number): number[] | undefined {
+  sourcesOn(position: number, route: Route): number[] | undefined {
     this.#update();
     return (this.#look(position, route) & ~HELD) === Gate.ready ? [...this.#sources] : undefined;
   }
@@ -62,22 +63,30 @@ export class Gates {
     if (this.#version === this.#cells.version) return;
     // An input is resolved through its own gate, which is up to date by then.
     this.#version = this.#cells.version;
-    const { chains, requests } = this.#cells.plan;
+    const { plan } = this.#cells;
+    const { chains, requests } = plan;
     for (const step of this.#graph.order.filter((each) => this.#graph.isLater(each))) {
       for (let position = step; position < this.#gates.length; position += this.#width) {
         if (!requests.isRequest(position)) continue;
         const latest = chains.latest(position);
-        const gate = this.#look(position, requests.get(latest, Field.route));
+        const route = requests.isRequest(latest) ? routeOf(plan, latest) : undefined;
+        const gate = this.#look(position, route);
         const isCurrent =
           (gate & ~HELD) === Gate.ready &&
           chains.madeWord(latest, Made.sources) === this.#sources[0] &&
           chains.madeWord(latest, Made.sources + 1) === this.#sources[1];
-        this.#gates[position] = isCurrent ? gate & HELD : gate;
+        // A kept value is to rest on what only the new step reads too, from the first moment that this is in.
+        const isToWiden =
+          gate === Gate.ready &&
+          route &&
+          readsLess(route, routeOf(plan, position)) &&
+          this.#look(position, undefined) === Gate.ready;
+        this.#gates[position] = isCurrent && !isToWiden ? gate & HELD : gate;
       }
     }
   }
 
-  #look(position: number, route: number): number {
+  #look(position: number, route: Route | undefined): number {
     const { plan, leaders } = this.#cells;
     const step = position % this.#width;
     const first = leaderOf(leaders, position) - step;
@@ -110,13 +119,15 @@ export class Gates {
   }
 
   /** A value that was kept through a change of its step rests on what the step read then. */
-  #inputsOn(step: number, route: number): number[] {
-    const { routes, layout } = this.#cells.plan;
-    if (route >= INVALID || routes[route]?.origin !== "earlier") return this.#graph.inputs[step] as number[];
+  #inputsOn(step: number, route: Route | undefined): number[] {
+    if (route?.origin !== "earlier") return this.#graph.inputs[step] as number[];
     const { order } = this.#graph;
-    this.#inputsByRoute[route] ??= this.#graph
-      .stepsOf([...(routes[route].reads ?? []), ...(layout.steps[step]?.reads?.when ?? [])])
-      .filter((input) => order.indexOf(input) < order.indexOf(step));
-    return this.#inputsByRoute[route];
+    const inputs =
+      this.#inputsByRoute.get(route) ??
+      this.#graph
+        .stepsOf([...(route.reads ?? []), ...(this.#cells.plan.layout.steps[step]?.reads?.when ?? [])])
+        .filter((input) => order.indexOf(input) < order.indexOf(step));
+    this.#inputsByRoute.set(route, inputs);
+    return inputs;
   }
 }

@@ -1,4 +1,4 @@
-import type { Plan } from "../../plan/plan.ts";
+import type { Plan, Route } from "../../plan/plan.ts";
 import { routeOf } from "../../plan/plan.ts";
 import type { RequestChains } from "../../plan/requests/request-chains.ts";
 import { State } from "../../plan/requests/request-states.ts";
@@ -41,4 +41,9 @@ export function worthKeeping({ states }: Pick<CellView, "states">, requests: num
 export function isRedoWaiting({ plan, states }: CellView, position: number): boolean {
   const latest = plan.chains.latest(position);
   return states.stateAt(latest) === State.pending && routeOf(plan, latest).origin === "redo";
+}
+
+/** Whether a route is that of kept cells, and lacks a result that the step's own route reads. */
+export function readsLess({ origin, reads }: Route, own: Route): boolean {
+  return origin === "earlier" && (own.reads ?? []).some((column) => !reads?.includes(column));
 }

@@ -1,5 +1,3 @@
-import { StoredAnswer } from "../../answers/answer-file.ts";
-import { readIntactAnswers } from "../../answers/find-damage.ts";
 import { BlobRanges } from "../../blobs/blob-ranges.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import { StepGraph } from "../../plan/pipeline/step-graph.ts";
@@ -73,13 +71,8 @@ async function askNextRound(
         const asked: Asked[] = [];
         for (const row of rows) {
           const last = cells.askedAt(row.position);
-          const blob = last < 0 ? undefined : states.answersAt(last);
-          if (blob === undefined) continue;
-          const answer = new StoredAnswer(states.slot[states.ownerOf(last)] as number);
-          const damaged = await readIntactAnswers(ranges, blob, [answer], (_, value) => {
-            asked.push({ row, made: plan.chains.madeOf(last), chosen: states.textOf(last, value) });
-          });
-          if (damaged.length > 0) await states.findDamage(false);
+          const chosen = last < 0 ? undefined : await states.readText(ranges, last);
+          if (chosen !== undefined) asked.push({ row, made: plan.chains.madeOf(last), chosen });
         }
         yield asked;
       }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from "node:util";
 import type { StepLayout } from "../../connectors/sinks/job-results.ts";
 import { TemplateError } from "../../definition/template-error.ts";
 import { createTemplates } from "../../definition/templates.ts";
@@ -8,9 +9,14 @@ import { routeOf } from "../../plan/plan.ts";
 import { Made } from "../../plan/requests/request-chains.ts";
 import { Field, isSameBody } from "../../plan/requests/request-table.ts";
 import type { Asked, LaterRequests, Making } from "./later-requests.ts";
-import { madeRequests, worthKeeping } from "./made-requests.ts";
+import { madeRequests, readsLess, worthKeeping } from "./made-requests.ts";
 import type { RowInputs } from "./step-inputs.ts";
 import { readInputs, valuesLabel } from "./step-inputs.ts";
+
+interface Routed {
+  route: Route;
+  index: number;
+}
 
 /** Decides what cells of a later step hold, now that their inputs show other requests than they were made from. */
 export class Renewal {
@@ -20,6 +26,7 @@ export class Renewal {
   readonly #index: number;
   /** All that the step reads, or read when a cell that it has kept was made. */
   readonly #columns: string[];
+  readonly #widenedRoutes = new Map<Route, Routed>();
   readonly #when: ((row: RowInputs) => boolean) | undefined;
 
   constructor(making: Making, requests: LaterRequests, step: number, index: number) {
@@ -48,9 +55,15 @@ export class Renewal {
     await this.#requests.render({ route: this.#route, index: this.#index }, pieces(), (position, record, made) => {
       const alike = record[Field.route] === this.#index ? this.#withSameBody(position, record, made) : [];
       if (alike.length === 0) return this.#requests.give(position, record, made);
+      const { requests } = cells.plan;
       // A kept request rests on other inputs than the step does, and with the step's label it would be ready for ever.
-      made.set(cells.gates?.sourcesOn(position, cells.plan.requests.get(alike.at(-1) as number, Field.route)) ?? []);
-      for (const request of alike) this.#requests.give(position, cells.plan.requests.records(request, 1), made);
+      const last = alike.at(-1) as number;
+      if (!this.#readsLess(last)) made.set(cells.gates?.sourcesOn(position, routeOf(cells.plan, last)) ?? []);
+      for (const request of alike) {
+        const again = requests.records(request, 1);
+        if (this.#readsLess(request)) again[Field.route] = this.#index;
+        this.#requests.give(position, again, made);
+      }
     });
   }
 
@@ -59,25 +72,50 @@ export class Renewal {
     const { builder, cells } = this.#making;
     const { plan } = cells;
     const { position } = row;
-    const sourcesOn = (route: number): number[] | undefined => cells.gates?.sourcesOn(position, route);
-    const sources = sourcesOn(this.#index);
+    const sourcesOn = (route: Route): number[] | undefined => cells.gates?.sourcesOn(position, route);
+    const sources = sourcesOn(this.#route);
     const values = valuesLabel(row, this.#route.reads);
 
     const refusal = this.#refusal(row);
     const same = refusal ? [] : this.#withSameValues(row, values);
-    const kept = same.length > 0 ? sourcesOn(plan.requests.get(same.at(-1) as number, Field.route)) : undefined;
+    const kept = same.length > 0 ? sourcesOn(routeOf(plan, same.at(-1) as number)) : undefined;
     if (kept) {
-      for (const request of same)
-        this.#requests.give(position, plan.requests.records(request, 1), [
-          ...kept,
-          ...plan.chains.madeOf(request).slice(Made.values),
-        ]);
+      for (const request of same) {
+        const record = plan.requests.records(request, 1);
+        const wider = sources && this.#readsLess(request) ? this.#widened(routeOf(plan, request)) : undefined;
+        const widerSources = wider && sourcesOn(wider.route);
+        if (widerSources) record[Field.route] = wider.index;
+        const made = widerSources
+          ? [...widerSources, ...valuesLabel(row, wider.route.reads)]
+          : [...kept, ...plan.chains.madeOf(request).slice(Made.values)];
+        this.#requests.give(position, record, made);
+      }
     } else if (!sources) {
       // It was kept from a form of the step that read less, and must now wait for the rest.
       this.#requests.give(position, plan.requests.records(position, 1), [0, 0, 0, 0]);
     } else if (refusal) this.#requests.give(position, builder.noRequest(refusal.reason), [...sources, 0, 0]);
     else return { row, made: [...sources, ...values] };
     return undefined;
+  }
+
+  #readsLess(request: number): boolean {
+    return readsLess(routeOf(this.#making.cells.plan, request), this.#route);
+  }
+
+  /** The route of kept cells, made to rest on what the step reads now as well as on what it read then. */
+  #widened(kept: Route): Routed {
+    const known = this.#widenedRoutes.get(kept);
+    if (known) return known;
+    const { builder, cells } = this.#making;
+    const graph = StepGraph.of(cells.plan.layout);
+    const reads = [
+      ...new Set([...(kept.reads ?? []).filter((column) => graph.stepOf(column) >= 0), ...(this.#route.reads ?? [])]),
+    ];
+    const route = { ...kept, reads };
+    const index = cells.plan.routes.findIndex((other) => isDeepStrictEqual(other, route));
+    const widened = { route, index: index < 0 ? builder.route(route, "earlier") : index };
+    this.#widenedRoutes.set(kept, widened);
+    return widened;
   }
 
   /** Nothing if the step's `when` lets the row in. */
@@ -103,7 +141,11 @@ export class Renewal {
         plan.chains.madeWord(request, Made.values) === low && plan.chains.madeWord(request, Made.values + 1) === high
       );
     };
-    const found = this.#had(row.position).filter(matches);
+    const had = this.#had(row.position);
+    const wasWidened = (request: number): boolean =>
+      this.#readsLess(request) &&
+      had.some((other) => !this.#readsLess(other) && plan.requests.isSameAs(request, plan.requests, other));
+    const found = had.filter((request) => matches(request) && !wasWidened(request));
     const isRedoMissed = this.#route.origin === "redo" && found.at(-1) !== plan.chains.latest(row.position);
     return isRedoMissed ? [] : worthKeeping(this.#making.cells, found);
   }

@@ -3,7 +3,7 @@ import { columnsIn } from "../../plan/pipeline/step-graph.ts";
 import type { Route } from "../../plan/plan.ts";
 import { routeOf } from "../../plan/plan.ts";
 import { Made } from "../../plan/requests/request-chains.ts";
-import { Field, INVALID, isSameBody } from "../../plan/requests/request-table.ts";
+import { Field, isSameBody } from "../../plan/requests/request-table.ts";
 import { Gate } from "../pipeline/gates.ts";
 import type { Asked, Making } from "../pipeline/later-requests.ts";
 import { LaterRequests } from "../pipeline/later-requests.ts";
@@ -23,7 +23,7 @@ export async function redoLater(making: Making, positions: number[], changed: Ro
   const index = changed ? builder.route(changed, "redo") : plan.requests.get(first, Field.route);
   const requests = new LaterRequests(making, first % plan.layout.steps.length);
   const sourcesOf = (position: number): number[] | undefined =>
-    cells.gates?.at(position) === Gate.current ? cells.gates.sourcesOn(position, INVALID) : undefined;
+    cells.gates?.at(position) === Gate.current ? cells.gates.sourcesOn(position, routeOf(plan, position)) : undefined;
 
   // Settings may name local files that the plan lacks, but no answer may.
   const named = columnsIn([route.options.images ?? null, route.options.files ?? null], route.reads ?? []);

@@ -11,6 +11,8 @@ const NAME = /^(?!(?:true|false|nil|null|empty|blank|not|forloop)$)[\p{L}_](?:[\
 /** Each use of a var copies it, and a plan holds all the copies. */
 const MAX_BOUND_CHARACTERS = 50_000_000;
 const TRIMS = /^\{\{-|-\}\}\s*$/;
+/** An output that looks a value up, with no filter. */
+const ENTRY = /^\{\{-?([^|.[]+[.[][^|]*?)-?\}\}\s*$/;
 const LITERAL_NAME = /-?\d+(?:\.\d+)?|true|false|nil|null|empty|blank/g;
 
 /** A name in a template. One that a local of the same name starts from has no span. */
@@ -80,11 +82,17 @@ export class Scope {
     const edits: Edit[] = [];
     const all = references.map(({ column, span }): Use => ({ name: this.#names.columns[column] as string, span }));
     const written = new Set<Use>();
+    const inOutputs = new Set(parts.flatMap((part) => (part.kind === "output" ? all.slice(...part.references) : [])));
     for (const part of parts) {
       if (part.kind !== "output") continue;
       const inside = all.slice(...part.references);
       const text = inside.length > 0 ? this.#outputAsText(template.slice(...part.span), inside) : undefined;
-      if (text === undefined) continue;
+      if (text === undefined) {
+        // A tag may be what asks whether the entry is there.
+        const isGuarded = all.some((use) => !inOutputs.has(use) && inside.some(({ name }) => name === use.name));
+        if (inside.length > 0 && !isGuarded) this.#requireEntry(template.slice(...part.span), inside);
+        continue;
+      }
       edits.push({ span: part.span, text: this.#bindings.count(text) });
       for (const use of inside) written.add(use);
     }
@@ -103,6 +111,16 @@ export class Scope {
   #outputAsText(output: string, uses: Use[]): string | undefined {
     const text = TRIMS.test(output) ? undefined : constantText(this.#tagsFor(uses), output);
     return text === text?.trim() && !text?.endsWith("{") ? text : undefined;
+  }
+
+  /** An entry that a var lacks would be blank in every row. */
+  #requireEntry(output: string, uses: Use[]): void {
+    const path = ENTRY.exec(output)?.[1];
+    if (!path || !constantText(this.#tagsFor(uses), `{% if ${path} == nil %}missing{% endif %}`)) return;
+    const key = uses.map(({ name }) => name).find((name) => typeof this.#vars.get(name) !== "object");
+    const when = key === undefined ? "" : ` when ${key} is ${excerpt(String(this.#vars.get(key)))}`;
+    const message = `${output} finds no entry${when}, so it would be blank in every row. Add the entry, or say what stands in for it with | default: "…".`;
+    throw new RowmillError("invalid_var", message);
   }
 
   #aliasEdit(template: string, { name, span }: Use): Edit | undefined {

@@ -11,6 +11,8 @@ import type { Pass } from "./pass.ts";
 const WORTHWHILE_REQUESTS = 1000;
 /** With less than this share of the budget left, a job that cannot finish stops, and does not dribble on. */
 const NEARLY_SPENT = 0.2;
+/** Once all steps are measured, a budget of this many times what the rest should cost is taken to finish every row. */
+const ENOUGH = 1.5;
 /** A row has a request to send; a row has one that was sent. */
 const [UNSENT, BEGUN] = [1, 2];
 /** A row has requests to come, once other answers are in. */
@@ -36,6 +38,10 @@ export async function requestsOfWholeRows(engine: Engine, pass: Pass): Promise<U
   const awaitedCosts = new Map<Route, RouteCosts>();
   for (const route of awaiting) awaitedCosts.set(route, await pass.awaitedCostsOf(route));
 
+  const { spentMicroUsd, reservedMicroUsd } = await jobTotals(db, job.name);
+  if (awaiting.length > 0 && (await neededToFinish(pass, awaitedCosts)) <= job.budgetMicroUsd - spentMicroUsd)
+    return undefined;
+
   /** By row, the micro-USD that is kept for its awaited requests. */
   const kept = new Float64Array(awaiting.length > 0 ? plan.rowCount : 0);
   const progress = new Uint8Array(plan.rowCount);
@@ -55,7 +61,6 @@ export async function requestsOfWholeRows(engine: Engine, pass: Pass): Promise<U
     (progress[row] as number) |= isPending ? UNSENT : BEGUN;
   });
 
-  const { spentMicroUsd, reservedMicroUsd } = await jobTotals(db, job.name);
   const budgetLeft = job.budgetMicroUsd - spentMicroUsd - reservedMicroUsd;
   const allowed = new Uint8Array(plan.requests.length);
   const isBounded = owners.every((owner) => owner < 0 || costs.get(routeOf(plan, owner))?.isBounded(owner));
@@ -97,6 +102,33 @@ export async function requestsOfWholeRows(engine: Engine, pass: Pass): Promise<U
   };
   if (!isWorthSending(job.budgetMicroUsd, wave)) for (const owner of fresh.requests) allowed[owner] = 0;
   return allowed;
+}
+
+/**
+ * Keeping back the most that each later step could cost makes waves small, which is waste where the budget will not
+ * run out. The last request must still fit at its dearest. NaN until every step that has work left is measured.
+ */
+async function neededToFinish(pass: Pass, awaitedCosts: Map<Route, RouteCosts>): Promise<number> {
+  const { selection } = pass;
+  let [expected, dearest] = [0, 0];
+  function count(costs: RouteCosts | undefined, request: number, times: number): void {
+    expected += costs?.isMeasured ? times * costs.expectedMicroUsd(request) : Number.NaN;
+    dearest = Math.max(dearest, costs?.keptMicroUsd(request) ?? 0);
+  }
+  for (const [index, route] of selection.plan.routes.entries()) {
+    for (const state of [State.pending, State.open]) {
+      const requests = selection.requestsIn(index, state);
+      const costs = requests.length > 0 ? await pass.costsOf(route) : undefined;
+      for (const request of requests) count(costs, request, 1);
+    }
+  }
+  selection.eachSendable((position) => {
+    const awaited = selection.awaitedAt(position);
+    if (awaited === 0) return;
+    const placeholder = selection.placeholderAt(position);
+    count(awaitedCosts.get(routeOf(selection.plan, placeholder)), placeholder, awaited);
+  });
+  return ENOUGH * expected + dearest;
 }
 
 interface Wave {

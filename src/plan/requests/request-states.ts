@@ -192,6 +192,19 @@ export class RequestStates {
     return this.#judgement[this.ownerOf(position)] === UNFINISHED;
   }
 
+  /** The text of one done request's answer. Nothing if it is lost, which its state then says. */
+  async readText(ranges: BlobRanges, position: number): Promise<string | undefined> {
+    const blob = this.answersAt(position);
+    if (blob === undefined) return undefined;
+    let text: string | undefined;
+    const answer = new StoredAnswer(this.slot[this.ownerOf(position)] as number);
+    const damaged = await readIntactAnswers(ranges, blob, [answer], (_, value) => {
+      text = this.textOf(position, value);
+    });
+    if (damaged.length > 0) await this.findDamage(false);
+    return text;
+  }
+
   /** Whether format 1 judged a request's answer. That verdict stands. */
   wasJudged(position: number): boolean {
     return this.settled.get(this.manifest.get(this.ownerOf(position)))?.judged ?? false;
