@@ -35,7 +35,8 @@ const SOME_IMAGE: Image = { kind: "url", url: "https://example.com/image.png" };
 export function checkStepKeys(step: Step, usable: StepKey[], user: string, findings: Findings): void {
   for (const key of OPTIONAL_KEYS) {
     if (step[key] !== undefined && !usable.includes(key)) {
-      findings.problem("unsupported_step_key", `${user} cannot use "${key}". Leave it out.`, key);
+      const message = `${user} cannot use "${key}". Leave it out. A setting for another step starts with that step's name, as in copy.${key}.`;
+findings.problem("unsupported_step_key", message, key);
     }
   }
 }
