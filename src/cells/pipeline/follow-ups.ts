@@ -4,7 +4,7 @@ import type { Route } from "../../plan/plan.ts";
 import { routeOf } from "../../plan/plan.ts";
 import { Made } from "../../plan/requests/request-chains.ts";
 import { State } from "../../plan/requests/request-states.ts";
-import { Field, INVALID } from "../../plan/requests/request-table.ts";
+import { Field } from "../../plan/requests/request-table.ts";
 import { leaderOf } from "../../plan/snapshot/row-identities.ts";
 import type { CellView, Resolved } from "../cell-view.ts";
 import { Gate, type Gates } from "./gates.ts";
@@ -171,7 +171,7 @@ export class FollowUps {
     const { plan, gates } = this.#cells;
     const last = routeOf(plan, plan.chains.latest(position));
     // A kept value may rest on fewer inputs than its repair would.
-    const lacksInputs = last.origin === "earlier" && gates?.sourcesOn(position, INVALID) === undefined;
+    const lacksInputs = last.origin === "earlier" && gates?.sourcesOn(position, routeOf(plan, position)) === undefined;
     return lacksInputs ? -1 : this.#nextRepair(last, routeOf(plan, position));
   }
 

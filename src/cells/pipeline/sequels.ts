@@ -100,7 +100,7 @@ function madeFor(cells: Cells, { row, about, isFollowUp }: Subject, index: numbe
   const route = plan.routes[index] as Route;
   if (route.origin === "judge") return followUps?.madeFor(about, index) ?? [];
   // A kept answer rests on what its step read then, and its repair on what the step reads now.
-  const sources = isFollowUp && route.reads && gates?.sourcesOn(row.position, index);
+  const sources = isFollowUp && route.reads && gates?.sourcesOn(row.position, route);
   return sources ? [...sources, ...valuesLabel(row, route.reads)] : plan.chains.madeOf(about);
 }
 
