@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { NOTHING_MET, playHistory } from "./history.ts";
+import { playReviewHistory } from "./review-history.ts";
 
 test("keeps its promises through 24 random histories of pipelines, faults, crashes, edits, trials, cancels and redos", async () => {
   const met = { ...NOTHING_MET };
@@ -10,4 +11,11 @@ test("keeps its promises through 24 random histories of pipelines, faults, crash
   expect(met.crashes).toBeGreaterThan(10);
   expect(met.faults).toBeGreaterThan(40);
   expect(Math.min(met.pipelines, met.redos, met.failedRedos, met.trials, met.unbounded)).toBeGreaterThan(0);
+});
+
+test("keeps its promises through 8 random histories of repairs, edits, approvals and restores", async () => {
+  const met: Record<string, number> = {};
+  for (let seed = 1; seed <= 8; seed++)
+    for (const [name, times] of Object.entries(await playReviewHistory(seed))) met[name] = (met[name] ?? 0) + times;
+  expect(Object.keys(met).filter((name) => met[name] === 0)).toEqual([]);
 });

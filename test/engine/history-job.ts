@@ -39,13 +39,14 @@ export class HistoryJob {
     steps: HistoryStep[],
     settingsFor: (step: HistoryStep) => Step,
     below: Below,
+    mustHaveKey = false,
   ) {
     this.#folder = folder;
     this.#settingsFor = settingsFor;
     this.#below = below;
     this.input = input;
-    this.labelColumn = below(3) ? "SKU" : "Label";
-    this.hasKey = this.labelColumn === "SKU" && below(3) > 0;
+    this.labelColumn = mustHaveKey || below(3) ? "SKU" : "Label";
+    this.hasKey = mustHaveKey || (this.labelColumn === "SKU" && below(3) > 0);
     this.sharesIdentical = below(6) === 0;
     this.steps = steps;
     this.#isReversed = this.isPipeline && below(4) === 0;
@@ -81,6 +82,12 @@ export class HistoryJob {
     else if (change < 5)
       this.rows.splice(place, 0, this.#deleted.pop() ?? { label: `r${this.#made++}`, name: this.#newName() });
     if (change === 5 || this.#below(2)) this.rows = [...this.rows.splice(place), ...this.rows].reverse();
+    this.#save();
+    return this.toString();
+  }
+
+  sortFile(): string {
+    this.rows.reverse();
     this.#save();
     return this.toString();
   }

@@ -1,12 +1,6 @@
 import assert from "node:assert/strict";
-import { mkdtempSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
 import * as rowmill from "../../src/index.ts";
-import { openLedger } from "../../src/ledger/open-ledger.ts";
-import { seededRandom } from "../../src/simulator/random.ts";
 import { PROVIDERS, type Provider, SEARCH_PARAMS, TEXT_STEPS, UNCAPPED_PARAMS } from "../support/providers.ts";
-import { Crash, VirtualClock } from "../support/virtual-clock.ts";
 import { HistoryJob } from "./history-job.ts";
 import { HistoryModel } from "./history-model.ts";
 import {
@@ -18,12 +12,8 @@ import {
   TRIAL_VERB,
   templateOf,
 } from "./history-steps.ts";
+import { HARSH_FAULTS, historyWorld } from "./history-world.ts";
 
-/** Faults that chaos leaves out, because they need a person or cost money. */
-const HARSH_FAULTS = [
-  ...["out_of_credit", "key_rejected", "credit_runs_out", "batch_cancelled", "too_large", "all_rows_fail"],
-  ...["truncated", "refused", "empty", "row_invalid", "run_failed", "live_reply_lost", "unknown_reply_shape"],
-] as const;
 const COMMANDS = { run: rowmill.run, retry: rowmill.retry, cancel: rowmill.cancel };
 const SAMPLE = 2;
 type Trial = { steps: HistoryStep[]; isRetry?: boolean };
@@ -44,27 +34,9 @@ export const NOTHING_MET = { pipelines: 0, crashes: 0, faults: 0, redos: 0, fail
  * ledger and HTTP, and throws if a job's cells or the simulator's bill show a broken promise.
  */
 export async function playHistory(seed: number) {
-  const random = seededRandom(seed);
-  const below = (bound: number) => Math.floor(random() * bound);
-  const pick = <T>(choices: readonly T[]) => choices[below(choices.length)] as T;
+  const world = await historyWorld(seed);
+  const { random, below, pick, folder, simulator, options } = world;
   const provider = PROVIDERS[seed % PROVIDERS.length] ?? "openai";
-  const clock = new VirtualClock();
-  const folder = mkdtempSync(join(tmpdir(), "rowmill-history-"));
-  // Held open, because opening it for each command would take much of the time.
-  const ledger = await openLedger(join(folder, ".rowmill"), {});
-  let crashAtCall = Infinity;
-  const simulator = await rowmill.simulate({
-    seed,
-    now: () => clock.ms,
-    numberAnswers: true,
-    validateMs: below(2) * 10_000,
-    runMs: () => below(3) * 25_000,
-    chaos: pick([0, 0.1, 0.25]),
-    onRequest() {
-      if (crashAtCall-- <= 0) clock.lifeLeft = 0;
-    },
-  });
-  const options = { environment: simulator.environment, clock, folder, yes: true, pollMs: 30_000, settleMs: 60_000 };
   const unbounded = pick([undefined, undefined, UNBOUNDED.search, UNBOUNDED.uncapped]);
   const limits = { max_rows: 3 + below(4) };
   // Gemini takes no schema together with a search.
@@ -125,9 +97,6 @@ export async function playHistory(seed: number) {
   }
 
   async function act(job: HistoryJob, verb: keyof typeof COMMANDS, flags: object, mayCrash = false, trial?: Trial) {
-    clock.deadlineMs = clock.ms + 3 * 24 * 3_600_000;
-    if (mayCrash && below(2)) clock.lifeLeft = below(120);
-    else if (mayCrash) crashAtCall = below(16);
     const given = { budgetUsd: job.budgetUsd, ...flags };
     log.push(`${verb} ${job.input} ${JSON.stringify(given)}`);
     model.allowRun(job);
@@ -140,15 +109,13 @@ export async function playHistory(seed: number) {
     const onProgress: rowmill.RunOptions["onProgress"] = (progress) => {
       if (progress.phase === "planned") for (const { requests } of progress.report.steps) planned += requests;
     };
-    const status = await COMMANDS[verb](job.target, { ...options, ...given, onProgress }).catch((error) => {
-      if (!(error instanceof Crash)) throw error;
-      met.crashes++;
-      return undefined;
-    });
+    const status = await world.attempt(
+      () => COMMANDS[verb](job.target, { ...options, ...given, onProgress }),
+      mayCrash,
+    );
+    if (!status) met.crashes++;
     job.status = status;
     log.push(`  ${status ? `${status.state} ${status.reason} ${JSON.stringify(status.counts)}` : "crashed"}`);
-    [clock.lifeLeft, crashAtCall] = [Infinity, Infinity];
-    clock.ms += below(3) * 20_000;
     await checkPromises(job, trial);
     return status;
   }
@@ -273,9 +240,8 @@ export async function playHistory(seed: number) {
       assert(round < 8, "The job does not finish");
       for (const job of jobs) {
         if (job.budgetUsd !== undefined) job.budgetUsd = 1000;
-        const { state, reason, counts } = job.status ?? {};
-        // An Anthropic batch whose only line is missing can never be proven ours, and takes a person's say-so.
-        const isUnprovable = reason === "outcome_unknown" && Boolean(simulator.bill().faults.line_missing);
+        const { state, counts } = job.status ?? {};
+        const isUnprovable = world.isUnprovable(job.status);
         mayOvercount ||= isUnprovable;
         if (isUnprovable) await retry(job, true);
         else if (round === 0 || state === "paused") await run(job);
@@ -326,9 +292,9 @@ export async function playHistory(seed: number) {
     await finishJobs();
 
     const spentUsd = jobs.reduce((sum, { status }) => sum + (status?.spent_usd ?? 0), 0);
-    const { usd, faults, keyLeaks } = simulator.bill();
-    // A live call whose reply was lost counts as spent, and so does a missing line that the provider says it ran.
-    mayOvercount ||= Boolean(faults.wrong_counts && (faults.line_missing || faults.line_garbled));
+    const { usd, keyLeaks } = simulator.bill();
+    // A live call whose reply was lost counts as spent too.
+    mayOvercount ||= world.wasMiscounted();
     // Only the product's own word that some cost is unknown lets the sum fall short: a lost live call that had no bound.
     const isUnknown = jobs.some(({ status }) => status?.unpriced_requests);
     assert(!isUnknown || mayOvercount, "A cost is not known, though no live call was lost");
@@ -337,15 +303,11 @@ export async function playHistory(seed: number) {
       `Spent ${spentUsd}, billed ${usd}`,
     );
     assert.equal(keyLeaks, 0);
-    return { ...met, faults: Object.values(faults).reduce((sum, count) => sum + count, 0) };
+    return { ...met, faults: world.faultCount() };
   } catch (cause) {
-    throw new Error(
-      `History ${seed} (${provider}) broke a promise.\n${log.join("\n")}\n${JSON.stringify(simulator.bill().faults)}`,
-      { cause },
-    );
+    throw world.broken(`History ${seed} (${provider})`, log, cause);
   } finally {
-    await Promise.all([simulator.close(), ledger.close()]);
-    rmSync(folder, { recursive: true, force: true });
+    await world.close();
   }
 }
 
