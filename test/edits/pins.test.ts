@@ -268,3 +268,23 @@ describe("an output", () => {
     expect(job.sheet("feed.csv")[0]).toMatchObject({ id: "A", title: "Mine" });
   });
 });
+
+describe("restore never brings back an answer that was rejected", () => {
+  const banned = { checks: [{ banned: "best" }], repair: {} };
+  const judged = { checks: [{ judge: "Is it good?" }] };
+
+  describe.each([
+    ["a check, as its repair was", banned, "breaks_check", 2],
+    ["a judge", judged, "judge_objects", 1],
+  ] as const)("by %s", (_, step, fault, times) => {
+    test.each(["a redo", "a new prompt"])("and then replaced by %s", async (change) => {
+      const job = await finishedShop(ROWS.slice(0, 1), { step });
+      job.simulator.inject(fault, { times });
+      expect(await job.redo("A")).toMatchObject({ failed_redos: 1 });
+      await (change === "a redo" ? job.redo("A") : job.define({ prompt: OTHER_PROMPT }).run());
+      expect(job.written()).not.toEqual(job.before);
+      await editor(job).restore({ all: true });
+      expect(job.written()).toEqual(job.before);
+    });
+  });
+});

@@ -26,6 +26,8 @@ export interface PastRequest {
   schema: number;
   /** Where its answer is, if it was usable. */
   answer?: [manifest: number, slot: number];
+  /** See `Rejections.has`. */
+  wasRejected?: true;
   /** For a redo: the label of the values that its own step read. */
   read?: number[];
   /** For a later step: the label of the results that it read. See `Made`. */

@@ -9,6 +9,7 @@ import { Made } from "../../plan/requests/request-chains.ts";
 import { State } from "../../plan/requests/request-states.ts";
 import { Field } from "../../plan/requests/request-table.ts";
 import { rowsAsRead } from "../../plan/snapshot/stored-rows.ts";
+import { Rejections } from "../checks/rejections.ts";
 import { WHOLE_REQUEST } from "./basis.ts";
 import type { Both, Comparison } from "./comparison.ts";
 import { basisLabel, type Earlier, nameLabel } from "./earlier.ts";
@@ -54,9 +55,15 @@ export async function setAside(blobs: Blobs, job: string, order: SetAside): Prom
     if (isWanted(row) && plan.layout.steps.some((_, step) => isKept(row * steps + step))) rows.push(row);
   if (rows.length === 0) return undefined;
 
+  function* keptPositions(): Generator<number> {
+    for (const row of rows.words)
+      for (let position = row * steps; position < (row + 1) * steps; position++) if (isKept(position)) yield position;
+  }
+  const rejections = await Rejections.of(blobs, earlier.cells, keptPositions());
   const header: PastHeader = { routes: plan.routes, schemas: plan.schemas, answers: {} };
   const halves = (label: Label, row: number): number[] => [label(row, 0), label(row, 1)];
-  function pastRequest(request: number, row: number): PastRequest {
+  function pastRequest(request: number, position: number): PastRequest {
+    const row = Math.floor(position / steps);
     const owner = states.ownerOf(request);
     const manifest = states.manifest.get(owner);
     const blob = states.answersAt(request);
@@ -68,6 +75,7 @@ export async function setAside(blobs: Blobs, job: string, order: SetAside): Prom
       route: plan.requests.get(request, Field.route),
       schema: plan.requests.get(request, Field.schema),
       answer: states.stateAt(request) === State.done ? [manifest, states.slot[owner] as number] : undefined,
+      wasRejected: rejections.has(position, request) || undefined,
       read: read && halves(read.before, row),
       values: routeOf(plan, request).reads && plan.chains.madeOf(request).slice(Made.values),
     };
@@ -90,7 +98,7 @@ export async function setAside(blobs: Blobs, job: string, order: SetAside): Prom
           const position = row * steps + step;
           if (!isKept(position)) continue;
           images = await imagesLabelAt(ranges, plan, position);
-          const requests = settledAt(position).map((request) => pastRequest(request, row));
+          const requests = settledAt(position).map((request) => pastRequest(request, position));
           const values =
             fates[position] === Fate.left
               ? Object.fromEntries(

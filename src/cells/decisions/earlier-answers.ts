@@ -7,7 +7,7 @@ import type { StepLayout } from "../../connectors/sinks/job-results.ts";
 import { parseRecord } from "../../connectors/sources/ready-records.ts";
 import { isJsonObject, type JsonObject } from "../../json/json.ts";
 import type { JobSetup } from "../../ledger/jobs/job-setup.ts";
-import { routeOf, schemaOf } from "../../plan/plan.ts";
+import { schemaOf } from "../../plan/plan.ts";
 import { State } from "../../plan/requests/request-states.ts";
 import { rowsAsRead } from "../../plan/snapshot/stored-rows.ts";
 import { Comparison } from "../carry/comparison.ts";
@@ -15,11 +15,12 @@ import { nameLabel } from "../carry/earlier.ts";
 import { type Label, LabelIndex } from "../carry/labels.ts";
 import { PastCells, type PastIndex } from "../carry/past-cells.ts";
 import type { Cells } from "../cells.ts";
+import { Rejections } from "../checks/rejections.ts";
 import { answerLabel } from "../pipeline/gates.ts";
 import type { NewValue } from "./draft-decision.ts";
 
 export interface EarlierAnswer extends NewValue {
-  /** Whether it was sent for repair, or is known to fail a check or a judge. It may have been shown before that was added. */
+  /** See `Rejections.has`. */
   hasFailed: boolean;
 }
 
@@ -60,20 +61,17 @@ export class EarlierAnswers {
 
   /** For each position, the latest first. Those that would not fill the step's columns are left out. */
   async at(positions: number[]): Promise<EarlierAnswer[][]> {
-    const { plan, states, followUps } = this.#cells;
+    const { plan, states } = this.#cells;
+    const rejections = await Rejections.of(this.#blobs, this.#cells, positions);
     const lists = positions.map((position) =>
       plan.chains
         .of(position)
         .reverse()
-        .flatMap((request, nth, all) => {
+        .flatMap((request) => {
           const blob = states.stateAt(request) === State.done ? states.answersAt(request) : undefined;
           const slot = states.slot[states.ownerOf(request)] as number;
           if (!blob) return [];
-          const hasFailed =
-            (nth > 0 && routeOf(plan, all[nth - 1] as number)?.origin === "repair") ||
-            this.#cells.failedCheck(position, request) !== undefined ||
-            (followUps?.objectionTo(position, request) ?? -1) >= 0;
-          return new Wanted(blob, slot, schemaOf(plan, request), request, hasFailed);
+          return new Wanted(blob, slot, schemaOf(plan, request), request, rejections.has(position, request));
         }),
     );
     const ranges = new BlobRanges(this.#blobs);
@@ -130,10 +128,9 @@ export class EarlierAnswers {
         const { routes, answers, schemas } = cells.header;
         for (const entry of byRow.all(name, places.get(Math.floor(position / steps.length)) as number)) {
           const requests = (await index.read(ranges, entry)).requests.toReversed();
-          for (const [at, { answer, route, schema }] of requests.entries()) {
+          for (const { answer, route, schema, wasRejected = false } of requests) {
             if (!answer || routes[route]?.step !== steps[step]?.name) continue;
-            const wasRepaired = routes[requests[at - 1]?.route ?? -1]?.origin === "repair";
-            lists[nth]?.push(new Wanted(answers[answer[0]] as string, answer[1], schemas[schema - 1], -1, wasRepaired));
+            lists[nth]?.push(new Wanted(answers[answer[0]] as string, answer[1], schemas[schema - 1], -1, wasRejected));
           }
         }
       }

@@ -3,6 +3,7 @@ import { BlobRanges } from "../../blobs/blob-ranges.ts";
 import type { Blobs } from "../../blobs/blobs.ts";
 import { type PastOfRow, pastOfRow } from "../../cells/carry/past-of-row.ts";
 import type { Cells } from "../../cells/cells.ts";
+import { Rejections } from "../../cells/checks/rejections.ts";
 import { decisionsAt } from "../../cells/decisions/cell-decisions.ts";
 import { madeRequests } from "../../cells/pipeline/made-requests.ts";
 import {
@@ -99,8 +100,9 @@ async function explainCell(subject: Subject, row: ResultRow, step: number, past:
       (asked >= 0 && states.ownerOf(request) === states.ownerOf(asked) && made?.length !== 0),
   );
   const receipts = await readReceipts(ledger, cells, requests);
+  const rejections = await Rejections.of(ledger.blobs, cells, [position]);
   const shown = await Promise.all(
-    requests.map((request) => explainRequest(subject, position, request, receipts.get(request))),
+    requests.map((request) => explainRequest(subject, position, request, receipts.get(request), rejections)),
   );
   const current = new Set(requests.map((request) => plan.requests.fingerprints([request]).join()));
   const paid = [...receipts.values()];
@@ -137,6 +139,7 @@ async function explainRequest(
   position: number,
   request: number,
   receipt: Receipt | undefined,
+  rejections: Rejections,
 ): Promise<ShownRequest> {
   const { plan, states } = cells;
   const state = states.stateAt(request);
@@ -148,7 +151,7 @@ async function explainRequest(
   const fault: (AnswerFault & { check?: string }) | undefined =
     state === State.failed
       ? (rejection ?? faultOf(receipt?.value.error) ?? states.faultAt(request))
-      : (objection ?? cells.failedCheck(position, request));
+      : (objection ?? rejections.failedCheck(position, request));
   return {
     ...described(routeOf(plan, request), receipt),
     state: STATES[state as 0 | 1 | 2 | 3],
