@@ -74,8 +74,8 @@ export async function playReviewHistory(seed: number) {
     pins.size > 0 && below(2)
       ? pick([...pins.values()])
       : { key: pick(rows).SKU as string, step: pick([COPY, COPY, COPY, LATER]) };
-  const listedPins = () => rowmill.edits(job.target, { ...options, all: true });
-  const listedPin = async (cell: Cell) => (await listedPins()).find((each) => nameOf(each) === nameOf(cell));
+  const listedPins = async () =>
+    new Map((await rowmill.edits(job.target, { ...options, all: true })).map((each) => [nameOf(each), each.value]));
 
   function pin({ key, step }: Cell, value: string, before: string | undefined) {
     pins.set(nameOf({ key, step }), { key, step, value, before });
@@ -94,7 +94,7 @@ export async function playReviewHistory(seed: number) {
       return;
     }
 
-    const listed = new Map((await listedPins()).map((each) => [nameOf(each), each.value]));
+    const listed = await listedPins();
     for (const [name, { key, step, value }] of pins) {
       if (rowOf(key)) assert.equal(doneValue(rowOf(key), step), value, `The pin of ${name} is lost`);
       if (rowOf(key) || typed.has(value)) assert.equal(listed.get(name), value, `The pin of ${name} is not listed`);
@@ -116,7 +116,10 @@ export async function playReviewHistory(seed: number) {
   async function drive(verb: "run" | "retry", flags: rowmill.RetryOptions = {}, mayCrash = false) {
     const given = { budgetUsd: job.budgetUsd, ...flags };
     log.push(`${verb} ${JSON.stringify(given)}`);
-    const status = await world.attempt(() => rowmill[verb](job.target, { ...options, ...given }), mayCrash);
+    const status = await world.attempt(
+      () => (verb === "run" ? rowmill.run : rowmill.retry)(job.target, { ...options, ...given }),
+      mayCrash,
+    );
     log.push(`  ${status ? `${status.state} ${status.reason} ${JSON.stringify(status.counts)}` : "crashed"}`);
     job.status = status;
     if (!status) met.crashes++;
@@ -160,25 +163,30 @@ export async function playReviewHistory(seed: number) {
   }
 
   async function restore() {
-    const cell = someCell();
-    if (!rowOf(cell.key)) return;
-    log.push(`restore ${nameOf(cell)}`);
-    const { cells } = await rowmill.restore(job.target, { ...options, rows: [cell.key], step: cell.step });
-    met.restores += cells;
-    const [before, value] = [pins.get(nameOf(cell))?.before, (await listedPin(cell))?.value];
-    if (before !== undefined) assert.equal(value, before, `${nameOf(cell)} is not restored to the value before`);
-    if (value === undefined) pins.delete(nameOf(cell));
-    else if (cells > 0) pin(cell, value, doneValue(rowOf(cell.key), cell.step));
+    const { key: one, step } = someCell();
+    const keys = below(2) ? [one] : rows.map(({ SKU }) => SKU as string);
+    if (!keys.every(rowOf)) return;
+    log.push(`restore ${keys} ${step}`);
+    met.restores += (await rowmill.restore(job.target, { ...options, rows: keys, step })).cells;
+    const listed = await listedPins();
+    for (const key of keys) {
+      const name = nameOf({ key, step });
+      const [was, value, shown] = [pins.get(name), listed.get(name), doneValue(rowOf(key), step)];
+      if (was?.before !== undefined) assert.equal(value, was.before, `${name} is not restored to the value before`);
+      if (value === undefined) pins.delete(name);
+      else if (value !== was?.value) pin({ key, step }, value, shown);
+    }
   }
 
   async function redo() {
     const { key, step } = someCell();
     if (!rowOf(key) || !job.rows.some(({ label }) => label === key)) return;
     const only = below(2) ? step : undefined;
+    if (below(3) === 0) breakCheck(rowOf(key)?.Name);
     const status = await drive("retry", { rows: [key], step: only, wait: below(3) > 0 }, below(3) === 0);
     for (const each of only ? [only] : [COPY, LATER]) {
       // A crash may have come before the lift or after it.
-      if (!status && (await listedPin({ key, step: each }))) continue;
+      if (!status && (await listedPins()).has(nameOf({ key, step: each }))) continue;
       if (pins.delete(nameOf({ key, step: each }))) met.lifts++;
     }
   }
@@ -215,19 +223,20 @@ export async function playReviewHistory(seed: number) {
     other = undefined;
   }
 
+  function inject(...[fault, how]: Parameters<typeof simulator.inject>) {
+    log.push(`inject ${fault} ${JSON.stringify(how)}`);
+    simulator.inject(fault, how);
+  }
+
+  /** Strikes a row's copy, and often its repairs too. */
+  function breakCheck(name = pick(job.rows).name) {
+    inject("breaks_check", { match: `${job.steps[0]?.verb} ${name}`, times: 1 + below(3) });
+  }
+
   function injectFaults() {
-    const faults = [
-      ...(below(2) ? ["breaks_check" as const] : []),
-      ...(below(3) ? [] : ["judge_objects" as const]),
-      ...(below(8) ? [] : [pick(HARSH_FAULTS)]),
-    ];
-    for (const fault of faults) {
-      // Only the prompts of the copy, and of its repairs, have a name straight after their verb.
-      const match = fault === "breaks_check" ? `${job.steps[0]?.verb} ${pick(job.rows).name}` : undefined;
-      const how = { match, times: HARSH_FAULTS.some((each) => each === fault) ? 1 : 1 + below(3) };
-      log.push(`inject ${fault} ${JSON.stringify(how)}`);
-      simulator.inject(fault, how);
-    }
+    if (below(2)) breakCheck();
+    if (below(3) === 0) inject("judge_objects", { times: 1 + below(3) });
+    if (below(8) === 0) inject(pick(HARSH_FAULTS), { skip: below(3) });
   }
 
   /** With no further faults and no want of money, every cell must get done. */
