@@ -33,6 +33,12 @@ steps:
         answer: Solid oak stool, 45 cm high
     prompt: "Write a title for {{title}}. Colour: {{attrs_colour}}. Material: {{attrs_material}}. Category: {{category}}."
     max_output_tokens: 1000
+    # These are free, and read the stored answers: docs/checks.md.
+    checks:
+      - banned: [best, cheapest, sale, free shipping]
+      - max_length: 150
+    # Only a title that fails goes to the dearer model, with what is wrong with it.
+    repair: { rounds: 1, model: claude-sonnet-5-5 }
 
   # These are six steps, from local_de to local_pl.
   local:

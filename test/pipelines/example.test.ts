@@ -49,3 +49,19 @@ test("the example goes from a sample to a feed, and a second week renews only wh
   );
   expect(await bought("--keep-done")).toBe(4);
 });
+
+test("a title that fails a check is repaired by the stronger model, and only the repair is translated", async () => {
+  const { rowmill, simulator } = await workshop(FILES);
+  simulator.inject("breaks_check", { model: "claude-haiku-5-5", text: "Free Shipping" });
+  expect((await rowmill(...RUN, "--sample", "1")).code).toBe(0);
+  expect(simulator.bill().requests).toBe(STEPS + 1);
+
+  const { json } = await rowmill("show", "job.yaml", "--row", "0017", "--step", "copy", "--json");
+  const [{ value, requests }] = json.steps;
+  expect(requests).toMatchObject([
+    { model: "claude-haiku-5-5", error: { check: "banned" }, text: expect.stringContaining("Free Shipping") },
+    { model: "claude-sonnet-5-5", purpose: "repair", text: value, body: expect.stringContaining("must not contain") },
+  ]);
+  const translations = [...simulator.billedPrompts().keys()].filter((prompt) => prompt.startsWith("Translate"));
+  expect(translations).toEqual(Array(6).fill(expect.toSatisfy((prompt) => prompt.endsWith(value))));
+});

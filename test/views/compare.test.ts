@@ -183,3 +183,19 @@ test("a variant reads the edits of the steps before it, as the job's next run do
     { requests: [{ body: expect.stringContaining("Sing Oak") }] },
   ]);
 });
+
+test("it counts failures under the name of their check, and show gives that name with the rejected text", async () => {
+  const schema = { type: "object", properties: { title: { type: "string" } } };
+  const checks = [{ max_length: 500 }, { banned: "best", field: "title" }];
+  const made = await shop(items(2), { step: { schema, checks }, simulator: { now: Date.now } });
+  made.simulator.inject("breaks_check", { match: "Say item 1" });
+  const compared = await made.cli("compare", "job.yaml", "--prompt", STEP.prompt, "--prompt", OTHER_PROMPT, "--yes");
+  expect(compared.stdout).toMatch(/A +gpt-6-luna +50% \(1 of 2\) +banned\(title\) \(1\)/);
+  expect(compared.stdout).toMatch(/B +gpt-6-luna +100% \(2 of 2\)/);
+  expect(made.read("catalog.compare.html")).toContain("banned(title)");
+
+  expect((await made.cli("run", "job.yaml")).code).toBe(2);
+  const { stdout } = await made.cli("show", "job.yaml", "--row", "S1");
+  expect(stdout).toMatch(/banned\(title\).* must not contain "best"/);
+  expect(stdout).toMatch(/Reply to Say item 1.* best/);
+});
