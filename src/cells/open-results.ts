@@ -29,6 +29,12 @@ export async function openResults(ledger: Ledger, name: string, stored: Selectio
     statusAt: (index, step) => cells.resolve(inPlan(index) * layout.steps.length + step).status,
     chunks: () => readResults(ledger.blobs, cells, rows),
     withOptional: (piece, columns) => withOptionalCells(ledger, cells, piece, columns),
+    withdrawn: async (piece) =>
+      (await import("./withdrawn.ts")).withdrawnRows(
+        ledger.blobs,
+        cells,
+        piece.map((row) => ({ ...row, index: inPlan(row.index) })),
+      ),
     findDamage: () => cells.states.findDamage(layout.resultLines),
     damageChanges: () => cells.states.damageChanges,
     async rowsAt(indexes: number[]): Promise<ResultRow[]> {

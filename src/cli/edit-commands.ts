@@ -86,7 +86,7 @@ async function pinCommand(verb: "approve" | "restore", target: string, given: Gi
     flags.libraryOptions<PinOptions>(given),
   );
   const { cells, unchanged, status } = pinned;
-  const why = verb === "approve" ? "not done, or approved already" : "with no value before";
+  const why = verb === "approve" ? "not done, approved already, or not as the file shows them" : "with no value before";
   const left = unchanged > 0 ? ` Left as they were, ${why}: ${formatCount(unchanged)}.` : "";
   const summary = `${verb === "approve" ? "Approved" : "Restored"} ${plural(cells, "cell")}.${left}`;
   if (cells > 0) tell(summary, target, given, status);

@@ -122,7 +122,12 @@ function answerLines(request: ShownRequest): string[] {
 }
 
 function faultLines(error: ShownStep["error"]): string[] {
-  return error ? field(error.check ? `Failed the check ${error.check}` : error.code || "Error", error.message) : [];
+  return error
+    ? field(
+        error.check ? `Failed the check ${error.check}` : error.code || "Error",
+        error.message.replace(`${error.check}: `, ""),
+      )
+    : [];
 }
 
 function usageText({ input_tokens, output_tokens, cost_usd }: ShownStep | ShownRequest): string {
@@ -156,7 +161,7 @@ export function comparisonLines(comparison: Comparison, paint: Paint, screenWidt
   const answers = rows.slice(0, ROWS_PRINTED).flatMap(({ row, key, approved, answers: own }) => [
     "",
     paint("bold", visible(`Row ${row}${key && ` (${key})`}`)),
-    ...(approved === null ? [] : field("Approved", approved)),
+    ...(approved === null ? [] : field("Approved or edited", approved)),
     ...sideBySide(
       own.map(({ status, text, media, error }) => {
         const mark = status === "done" ? [] : `[${error?.check || error?.code || status}]`;

@@ -92,7 +92,7 @@ function stepLines({ model, shop }: JobDraft): string[] {
     `    description: { type: string${html ? "" : ", maxLength: 5000"}, ${NO_NEW_NUMBERS} }`,
     "  required: [title, description]",
     ...cap,
-    "## An answer that breaks a check is not used. Checks cost nothing, also when you change them.",
+    "## An answer that breaks a check is not used. Checking costs nothing. A repair is a request.",
     "checks:",
     `  - numbers_from: ${scalar(shop.facts.map((column) => output(column)).join(" | "))}`,
     `  - banned: [${PROMOTIONS.join(", ")}]`,

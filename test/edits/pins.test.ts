@@ -2,9 +2,9 @@ import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import * as rowmill from "../../src/index.ts";
 import { imageFor } from "../../src/simulator/pictures/picture.ts";
-import { answerFor, finishedShop, IDENTITIES, named, OTHER_PROMPT, shop } from "../cells/shop.ts";
-import { finishedPipeline, pipeline, STEPS } from "../pipelines/pipeline.ts";
-import { editor } from "./editor.ts";
+import { answerFor, finishedShop, IDENTITIES, items, named, OTHER_PROMPT, shop } from "../cells/shop.ts";
+import { finishedPipeline, pipeline, STEPS, TEXT } from "../pipelines/pipeline.ts";
+import { csvOf, editor } from "./editor.ts";
 
 const ROWS = named({ A: "mug", B: "lamp", C: "rug" });
 
@@ -172,6 +172,45 @@ describe("restore", () => {
     expect(job.written().A).toBe("Mine");
   });
 
+  test.each(["a redo", "a redo that failed, and a new prompt"])("returns to an edit after %s", async (way) => {
+    const job = await withEdit(ROWS, { step: { checks: [{ banned: "best" }] } });
+    if (way !== "a redo") job.simulator.inject("breaks_check", { times: 1 });
+    await job.redo("A");
+    if (way !== "a redo") await job.define({ prompt: OTHER_PROMPT }).run();
+    const redone = job.written().A;
+    await job.restore({ rows: ["A"] });
+    expect([redone, job.written().A]).toEqual([expect.stringContaining("mug"), "Mine"]);
+    await job.restore({ rows: ["A"] });
+    expect(job.written().A).toBe(redone);
+  });
+
+  test("returns to the redo between, when there were two since an edit", async () => {
+    const job = await withEdit();
+    await job.redo("A");
+    await job.redo("A");
+    await job.restore({ rows: ["A"] });
+    expect(job.written().A).toBe(answerFor("Say mug", 2));
+  });
+
+  test("marks a value as stale that was made for the row as it was", async () => {
+    const job = await finishedShop(ROWS);
+    job.save(ROWS.map((row) => (row.Label === "A" ? { ...row, Name: "jug" } : row)));
+    await job.define({ prompt: OTHER_PROMPT }).run();
+    await editor(job).restore({ all: true });
+    expect(job.written()).toEqual(job.before);
+    expect(await editor(job).list()).toMatchObject([{ key: "A", changed: "row" }]);
+  });
+
+  test("marks a later step's value as stale that was made from another result", async () => {
+    const job = await finishedPipeline();
+    await job.redo("A", { step: "copy" });
+    await job.redo("B", { step: "copy" });
+    await editor(job).restore({ rows: ["A"], step: "local" });
+    await editor(job).restore({ rows: ["B"] });
+    expect(await job.column("local")).toEqual({ A: job.before.A?.local, B: job.before.B?.local });
+    expect(await editor(job).list()).toMatchObject([{ key: "A", step: "local", changed: "inputs" }]);
+  });
+
   test("lets go of an approval that has nothing before it, and leaves a cell with one value alone", async () => {
     const job = await withEdit();
     await job.approve({ rows: ["B"] });
@@ -311,4 +350,76 @@ describe("restore never brings back an answer that was rejected", () => {
       expect(job.written()).toEqual(job.before);
     });
   });
+});
+
+test("approving the rows of a table leaves out the cells that have changed since it was written", async () => {
+  const job = await finishedShop(ROWS);
+  writeFileSync(job.path("checked.csv"), csvOf(editor(job).sheet().slice(0, 2)));
+  await job.redo("A");
+  expect(await editor(job).approve({ rows: [`@${job.path("checked.csv")}`] })).toMatchObject({
+    cells: 1,
+    unchanged: 1,
+  });
+  expect(await editor(job).list(true)).toMatchObject([{ key: "B" }]);
+});
+
+describe("a feed's last good value", () => {
+  const rows = items(10);
+  const feed = {
+    path: "feed.csv",
+    format: "meta",
+    columns: { id: "{{SKU}}", title: "{{copy}}", description: "{{local}}" },
+  } as const;
+  const outputs = [{ path: "job.csv" }, feed];
+  const steps = { copy: { ...TEXT, prompt: "Write {{Name}}" }, local: STEPS.local };
+  const listed = (job: Parameters<typeof editor>[0]) =>
+    editor(job)
+      .sheet("feed.csv")
+      .find(({ id }) => id === "S3");
+
+  test.each([
+    ["a check", { banned: "item 3" }],
+    ["a judge", { judge: "Is it good?" }],
+  ])("goes when %s rejects it, and so does what was made from it", async (_, check) => {
+    const job = await finishedPipeline({ rows, steps, job: { outputs } });
+    job.simulator.inject("judge_objects", { match: "item 3" });
+    const status = await job.change({ copy: { checks: [check] } }).run();
+    expect(status.counts).toMatchObject({ failed: 1, blocked: 1 });
+    expect([listed(job), editor(job).sheet("feed.csv").length]).toEqual([undefined, 9]);
+    expect(JSON.stringify(status.outputs)).toContain("feed_value_withdrawn");
+  });
+
+  test("stays when it is a newer answer that is rejected", async () => {
+    const job = await finishedPipeline({ rows, steps, job: { outputs } });
+    const before = listed(job);
+    job.simulator.inject("breaks_check", { match: "Shout item 3" });
+    const status = await job.change({ copy: { prompt: "Shout {{Name}}", checks: [{ banned: "best" }] } }).run();
+    expect(status.counts).toMatchObject({ failed: 1, blocked: 1 });
+    expect(listed(job)).toEqual(before);
+  });
+
+  test("goes when it is an edit that is taken back, and comes back with it", async () => {
+    const only = { ...feed, columns: { id: "{{SKU}}", title: "{{result}}" } };
+    const job = await shop(rows, {
+      step: { checks: [{ banned: "item 3" }] },
+      job: { outputs: [{ path: "job.csv" }, only] },
+    });
+    await job.run();
+    await editor(job).edit({ S3: { result: "Mine" } });
+    for (const title of [undefined, "Mine"]) {
+      await editor(job).restore({ rows: ["S3"] });
+      expect(listed(job)?.title).toBe(title);
+    }
+  });
+});
+
+test("approving what is stale ends the pause of a feed that would have shrunk", async () => {
+  const when = "{% if result_approved and result_stale == false %}yes{% endif %}";
+  const feed = { path: "feed.csv", format: "meta", when, columns: { id: "{{SKU}}", title: "{{result}}" } } as const;
+  const job = await finishedShop(ROWS, { job: { outputs: [{ path: "job.csv" }, feed] } });
+  await editor(job).approve({ all: true });
+  job.save(ROWS.map((row) => ({ ...row, Name: `big ${row.Name}` })));
+  expect(await job.run()).toMatchObject({ state: "paused", reason: "feed_shrinks" });
+  const { status } = await editor(job).approve({ stale: true });
+  expect(status).toMatchObject({ state: "finished", outputs: [{ rows: 3 }, { rows: 3 }] });
 });

@@ -80,6 +80,7 @@ export async function openShop(given: Partial<Omit<ResultLayout, "job">> & { job
         const size = Math.max(2, Math.ceil(rows.length / 10));
         for (let at = 0; at < rows.length; at += size) yield rows.slice(at, at + size);
       },
+      withdrawn: async (some) => some.map(() => []),
       rowsAt: async (indexes) => indexes.flatMap((index) => rows[index] ?? []),
     };
   }

@@ -208,9 +208,10 @@ export class StepCarry {
   async #isOffered(from: number, route: Route): Promise<boolean> {
     const { earlier, ranges } = this.#order;
     const lines = linesOffered(route);
-    return (
-      !lines || lines.has((await earlier.cells.states.readText(ranges, earlier.cells.resolve(from).request)) ?? "")
-    );
+    if (!lines) return true;
+    const { request } = earlier.cells.resolve(from);
+    const value = (await earlier.cells.states.readAnswers(ranges, [request])).get(request);
+    return value !== undefined && lines.has(earlier.cells.states.textOf(request, value));
   }
 
   /** The templates of a redo, or of a kept value, may read columns that the step does not. */

@@ -1,12 +1,12 @@
 import type { Blobs } from "../../blobs/blobs.ts";
-import type { StepResult } from "../../connectors/sinks/job-results.ts";
+import type { RowStatus, StepResult } from "../../connectors/sinks/job-results.ts";
 import type { JobSetup } from "../../ledger/jobs/job-setup.ts";
 import { State } from "../../plan/requests/request-states.ts";
 import { leaderOf } from "../../plan/snapshot/row-identities.ts";
 import type { Cells } from "../cells.ts";
 import { answerLabel } from "../pipeline/gates.ts";
 import { readResults } from "../result-reader.ts";
-import type { CellValue } from "./decision-store.ts";
+import type { CellValue, StoredValue } from "./decision-store.ts";
 import type { Choice } from "./draft-decision.ts";
 import { type EarlierAnswer, EarlierAnswers, labelOfAnswer } from "./earlier-answers.ts";
 import type { Pin } from "./pins.ts";
@@ -64,10 +64,17 @@ export async function* restores(
     yield read.flatMap(([at, result], nth): Choice | [] => {
       const { status, pin } = cells.resolve(at);
       const position = leaderOf(cells.leaders, at);
+      const before = shownValue(cells, at, result);
+      const last = cells.pins?.placed.get(position);
       // An edit with nothing before it was made in a cell that had no value.
-      const value =
-        pin?.entry.before ?? (pin?.entry.value.isEdited ? undefined : answerBefore(result, answers[nth] ?? []));
-      if (value && status !== "skipped") return { position, value, before: shownValue(cells, at, result) };
+      const older = pin?.entry.value.isEdited ? [] : answersBefore(result, answers[nth] ?? []);
+      const value = pin?.entry.before ?? (last && !pin ? letGo(last, older[0], status) : undefined);
+      if (status !== "skipped" && value) return { position, value, before, isStale: !pin && last?.stale !== undefined };
+      if (status !== "skipped" && status !== "blocked" && older[0]) {
+        const same = older.filter((each) => isSameValue(each, older[0] as EarlierAnswer));
+        const [isStale, inputs] = [same.every((each) => each.isOfOtherRow), same.find((each) => each.inputs)?.inputs];
+        return { position, value: older[0], before, isStale, inputs };
+      }
       return pin && pin.kind !== "restore" && pin.kind !== "lift"
         ? { position, value: pin.entry.value, isLifted: true }
         : [];
@@ -99,10 +106,18 @@ async function* readCells(blobs: Blobs, cells: Cells, positions: number[]): Asyn
   }
 }
 
-/** Of a cell's answers, the latest first: the last one that it showed before the value that it has. */
-function answerBefore(shown: CellValue, answers: EarlierAnswer[]): EarlierAnswer | undefined {
+/** Of a cell's answers, the latest first: those that it showed before the value that it has. */
+function answersBefore(shown: CellValue, answers: EarlierAnswer[]): EarlierAnswer[] {
   const older = answers.slice(answers.findIndex((each) => isSameValue(each, shown)) + 1);
-  return older.find((each) => !each.hasFailed && !isSameValue(each, shown));
+  return older.filter((each) => !each.hasFailed && !isSameValue(each, shown));
+}
+
+/** The edit or restore that a lift let go, unless the cell has shown another answer between that and its value now. */
+function letGo({ entry, earlier }: Pin, answer: EarlierAnswer | undefined, status: RowStatus): StoredValue | undefined {
+  if (!entry.value.isEdited && earlier?.kind !== "restore") return undefined;
+  if (!entry.had) return status === "done" ? undefined : entry.value;
+  const isSince = answer && !entry.had.includes(answer.asked) && !(answer.isPast && entry.had.length === 0);
+  return isSince ? undefined : entry.value;
 }
 
 function isSameValue(one: CellValue, other: CellValue): boolean {

@@ -23,7 +23,7 @@ import { inputLabels } from "./stale-inputs.ts";
 export type NewValue = CellValue & Partial<Pick<StoredValue, "label" | "isEdited">>;
 
 /** What is decided about one cell. */
-export interface Choice extends Pick<Entry, "isLifted" | "had"> {
+export interface Choice extends Pick<Entry, "isLifted" | "had" | "inputs"> {
   /** A group's leader's. */
   position: number;
   value: NewValue | StoredValue;
@@ -59,7 +59,7 @@ export async function draftDecision(
   const names = await nameCells(blobs, cells, named);
   let cellCount = cells.pins?.decided.length ?? 0;
   const entries = new Map<number, Entry>();
-  for (const { position, value, before, isStale, isLifted, had } of chosen) {
+  for (const { position, value, before, isStale, isLifted, had, inputs } of chosen) {
     const cell = cells.pins?.placed.get(position)?.entry.cell ?? cellCount++;
     const name = names.get(position) as RowName;
     entries.set(position, {
@@ -70,6 +70,7 @@ export async function draftDecision(
       isStale: isStale || undefined,
       isLifted,
       had,
+      inputs,
       ...name,
     });
   }
@@ -80,7 +81,7 @@ export async function draftDecision(
   const labels = await inputLabels(blobs, cells.withPins(pins), named);
   const unlabelled = [...named].filter(([position]) => !labels.has(position));
   for (const [position, label] of [...labels, ...(await inputLabels(blobs, cells, unlabelled))])
-    (entries.get(position) as Entry).inputs = label;
+    (entries.get(position) as Entry).inputs ??= label;
   await saveDecision(blobs, decisionKey(row.job_hash, row.token, "cells"), decision);
   return { row, pins, entries };
 }

@@ -7,25 +7,39 @@ import type { StepLayout } from "../../connectors/sinks/job-results.ts";
 import { parseRecord } from "../../connectors/sources/ready-records.ts";
 import { isJsonObject, type JsonObject } from "../../json/json.ts";
 import type { JobSetup } from "../../ledger/jobs/job-setup.ts";
-import { schemaOf } from "../../plan/plan.ts";
+import type { Route } from "../../plan/plan.ts";
+import { routeOf, schemaOf } from "../../plan/plan.ts";
+import { Made } from "../../plan/requests/request-chains.ts";
 import { State } from "../../plan/requests/request-states.ts";
 import { rowsAsRead } from "../../plan/snapshot/stored-rows.ts";
 import { Comparison } from "../carry/comparison.ts";
-import { nameLabel } from "../carry/earlier.ts";
-import { type Label, LabelIndex } from "../carry/labels.ts";
+import { basisLabel, nameLabel } from "../carry/earlier.ts";
+import { imagesLabelAt } from "../carry/images-label.ts";
+import { isSameLabel, type Label, LabelIndex } from "../carry/labels.ts";
 import { PastCells, type PastIndex } from "../carry/past-cells.ts";
 import type { Cells } from "../cells.ts";
 import { Rejections } from "../checks/rejections.ts";
 import { answerLabel } from "../pipeline/gates.ts";
 import type { NewValue } from "./draft-decision.ts";
 
-export interface EarlierAnswer extends NewValue {
+/** What is known of an answer before it is read. */
+interface Facts {
   /** See `Rejections.has`. */
   hasFailed: boolean;
+  /** The first word of the label of its request. */
+  asked: number;
+  /** Whether it was made from other values than its row has now. */
+  isOfOtherRow?: boolean;
+  /** The label of the results that it was made from, if its step still reads just those. */
+  inputs: readonly number[] | undefined;
 }
+
+export type EarlierAnswer = NewValue & Facts & { isPast: boolean };
 
 interface Past {
   comparison: Comparison;
+  /** By each route of a step as it once was: the values that it reads, in today's rows. */
+  reads: Map<Route, Label>;
   lists: { cells: PastCells; index: PastIndex; byRow: LabelIndex }[];
 }
 
@@ -34,12 +48,12 @@ class Wanted extends StoredAnswer {
   readonly schema: JsonObject | undefined;
   /** Among the plan's, or -1. */
   readonly request: number;
-  readonly hasFailed: boolean;
+  readonly facts: Facts;
   found: EarlierAnswer | undefined;
 
-  constructor(blob: string, slot: number, schema: JsonObject | undefined, request: number, hasFailed: boolean) {
+  constructor(blob: string, slot: number, schema: JsonObject | undefined, request: number, facts: Facts) {
     super(slot);
-    this.hasFailed = hasFailed;
+    this.facts = facts;
     this.blob = blob;
     this.schema = schema;
     this.request = request;
@@ -71,7 +85,13 @@ export class EarlierAnswers {
           const blob = states.stateAt(request) === State.done ? states.answersAt(request) : undefined;
           const slot = states.slot[states.ownerOf(request)] as number;
           if (!blob) return [];
-          return new Wanted(blob, slot, schemaOf(plan, request), request, rejections.has(position, request));
+          return new Wanted(blob, slot, schemaOf(plan, request), request, {
+            hasFailed: rejections.has(position, request),
+            asked: answerLabel(plan.requests, request, 0),
+            inputs: this.#inputsOf(position, routeOf(plan, request), () =>
+              plan.chains.madeOf(request).slice(Made.values),
+            ),
+          });
         }),
     );
     const ranges = new BlobRanges(this.#blobs);
@@ -85,6 +105,12 @@ export class EarlierAnswers {
       const step = plan.layout.steps[position % plan.layout.steps.length] as StepLayout;
       return (lists[nth] as Wanted[]).flatMap(({ found }) => (found && fits(step, found) ? found : []));
     });
+  }
+
+  #inputsOf(position: number, { reads }: Route, label: () => number[] | undefined): Facts["inputs"] {
+    const values =
+      reads?.length && `${reads}` === `${routeOf(this.#cells.plan, position)?.reads}` ? label() : undefined;
+    return values?.[0] ? values : undefined;
   }
 
   async #read(ranges: BlobRanges, all: Wanted[]): Promise<void> {
@@ -103,7 +129,8 @@ export class EarlierAnswers {
           media: value.media ?? [],
           runId: value.runId ?? "",
           label: request < 0 ? undefined : labelOfAnswer(this.#cells, request),
-          hasFailed: wanted.hasFailed,
+          isPast: request < 0,
+          ...wanted.facts,
         };
       });
     }
@@ -113,7 +140,7 @@ export class EarlierAnswers {
     const { plan } = this.#cells;
     const { steps } = plan.layout;
     this.#past ??= this.#openPast();
-    const { comparison, lists: past } = await this.#past;
+    const { comparison, reads, lists: past } = await this.#past;
     const rows = [...new Set(positions.map((position) => Math.floor(position / steps.length)))].sort((a, b) => a - b);
     /** By row, its place among those that are labelled. */
     const places = new Map<number, number>();
@@ -124,13 +151,34 @@ export class EarlierAnswers {
     for (const [nth, position] of positions.entries()) {
       const step = position % steps.length;
       const name = nameLabel(comparison.steps[step]?.group.after as Label, comparison.row.after);
+      const place = places.get(Math.floor(position / steps.length)) as number;
+      const images = plan.requests.isRequest(position) ? await imagesLabelAt(ranges, plan, position) : 0;
       for (const { cells, index, byRow } of past) {
         const { routes, answers, schemas } = cells.header;
-        for (const entry of byRow.all(name, places.get(Math.floor(position / steps.length)) as number)) {
+        for (const entry of byRow.all(name, place)) {
+          const isOfOtherRow = !routes.some((route) => {
+            const read = reads.get(route);
+            const imagesOf = (): number => ((route.options.images ?? route.options.files) ? images : 0);
+            return (
+              read &&
+              isSameLabel(
+                index.basis,
+                entry,
+                basisLabel(() => route, read, imagesOf),
+                place,
+              )
+            );
+          });
           const requests = (await index.read(ranges, entry)).requests.toReversed();
-          for (const { answer, route, schema, wasRejected = false } of requests) {
+          for (const { answer, route, schema, fingerprint, values, wasRejected = false } of requests) {
             if (!answer || routes[route]?.step !== steps[step]?.name) continue;
-            lists[nth]?.push(new Wanted(answers[answer[0]] as string, answer[1], schemas[schema - 1], -1, wasRejected));
+            const facts = {
+              hasFailed: wasRejected,
+              asked: (fingerprint[0] as number) ^ (fingerprint[2] as number),
+              isOfOtherRow,
+              inputs: this.#inputsOf(position, routes[route] as Route, () => values),
+            };
+            lists[nth]?.push(new Wanted(answers[answer[0]] as string, answer[1], schemas[schema - 1], -1, facts));
           }
         }
       }
@@ -139,14 +187,15 @@ export class EarlierAnswers {
 
   async #openPast(): Promise<Past> {
     const { plan } = this.#cells;
-    const lists = (await PastCells.of(this.#blobs, this.#setup)).map(async (cells) => {
+    const past = await PastCells.of(this.#blobs, this.#setup);
+    const comparison = await Comparison.of(this.#blobs, plan, plan.layout, plan.readyMade !== undefined);
+    const routes = past.flatMap(({ header }) => header.routes).filter(({ origin }) => !origin);
+    const reads = new Map(routes.map((route) => [route, comparison.readBy(route).after]));
+    const lists = past.map(async (cells) => {
       const index = await cells.index();
       return { cells, index, byRow: new LabelIndex(index.row, index.count) };
     });
-    return {
-      lists: await Promise.all(lists),
-      comparison: await Comparison.of(this.#blobs, plan, plan.layout, plan.readyMade !== undefined),
-    };
+    return { lists: await Promise.all(lists), comparison, reads };
   }
 }
 

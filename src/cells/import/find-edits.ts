@@ -45,6 +45,8 @@ export interface FoundEdits {
   rows: number;
   edits: Edit[];
   choices: Choice[];
+  /** The cells, by leader, that the sheet shows with another value than they have, for whatever reason. */
+  differing: Set<number>;
   /** While there are any, nothing may be pinned. */
   problems: Problem[];
   warnings: Problem[];
@@ -104,7 +106,7 @@ class EditFinder {
   readonly #readers = new Map<number, ValueReader>();
   /** By leader. */
   readonly #edited = new Map<number, Edited>();
-  readonly #found: FoundEdits = { rows: 0, edits: [], choices: [], problems: [], warnings: [] };
+  readonly #found: FoundEdits = { rows: 0, edits: [], choices: [], differing: new Set(), problems: [], warnings: [] };
 
   constructor(search: EditSearch, namings: Naming[]) {
     const { blobs, cells, setup, layout, table, name } = search;
@@ -194,6 +196,7 @@ class EditFinder {
         );
     const originals = await this.#originalsOf(differing.map(({ sheet }) => sheet.row.index));
     for (const [nth, { sheet, step, result, changed, position }] of differing.entries()) {
+      this.#found.differing.add(leaderOf(cells.leaders, position));
       const earlier: CellValue[] = [...(decisions[nth] ?? []), ...(answers[nth] ?? [])];
       // The sheet shows some value that the cell has had, but for what was typed over it. A tie goes to the present one.
       const wasDone = cellText(sheet.cells[this.#columns.steps[step]?.status ?? -1]).trim() === "done";

@@ -1,6 +1,4 @@
-import { StoredAnswer } from "../../answers/answer-file.ts";
 import type { AnswerValue } from "../../answers/answer-value.ts";
-import { readIntactAnswers } from "../../answers/find-damage.ts";
 import { judge, tidyText } from "../../answers/judge.ts";
 import { objectionIn, VERDICT_SCHEMA } from "../../answers/verdict.ts";
 import { BlobRanges } from "../../blobs/blob-ranges.ts";
@@ -13,7 +11,7 @@ import { ANSWER_COLUMN } from "../../plan/pipeline/follow-up-routes.ts";
 import type { Route } from "../../plan/plan.ts";
 import { cellCount, routeOf, schemaOf } from "../../plan/plan.ts";
 import type { Complaint } from "../../plan/render/complaints.ts";
-import { type RequestStates, State } from "../../plan/requests/request-states.ts";
+import { State } from "../../plan/requests/request-states.ts";
 import { Field, toggleRepeat } from "../../plan/requests/request-table.ts";
 import type { Cells } from "../cells.ts";
 import type { Asked, LaterRequests, Making } from "./later-requests.ts";
@@ -68,9 +66,8 @@ export async function askSequels(
         const subjects = rows
           .flatMap(subjectOf)
           .map((subject) => ({ ...subject, made: madeFor(cells, subject, index) }));
-        const values = await valuesOf(
+        const values = await states.readAnswers(
           ranges,
-          states,
           subjects.flatMap(({ about, objection }) => (objection < 0 ? about : [about, objection])),
         );
         yield subjects.flatMap(({ made, ...subject }): Asked | [] => {
@@ -102,33 +99,6 @@ function madeFor(cells: Cells, { row, about, isFollowUp }: Subject, index: numbe
   // A kept answer rests on what its step read then, and its repair on what the step reads now.
   const sources = isFollowUp && route.reads && gates?.sourcesOn(row.position, route);
   return sources ? [...sources, ...valuesLabel(row, route.reads)] : plan.chains.madeOf(about);
-}
-
-/** Leaves out those that are damaged, which fails their requests. */
-async function valuesOf(
-  ranges: BlobRanges,
-  states: RequestStates,
-  requests: number[],
-): Promise<Map<number, AnswerValue>> {
-  const byBlob = new Map<string, (StoredAnswer & { request: number })[]>();
-  const values = new Map<number, AnswerValue>();
-  for (const request of requests) {
-    const blob = states.answersAt(request);
-    if (blob === undefined) continue;
-    const wanted = byBlob.get(blob) ?? [];
-    if (wanted.push(Object.assign(new StoredAnswer(states.slot[states.ownerOf(request)] as number), { request })) === 1)
-      byBlob.set(blob, wanted);
-  }
-  for (const [blob, wanted] of byBlob) {
-    const damaged = await readIntactAnswers(
-      ranges,
-      blob,
-      wanted,
-      ({ request }, value) => void values.set(request, value),
-    );
-    if (damaged.length > 0) await states.findDamage(false);
-  }
-  return values;
 }
 
 /** The row as a judge reads it. Verdicts are found again by their requests, so its text has one form however the file was saved. */

@@ -110,4 +110,6 @@ export interface JobResults extends ResultLayout {
   withOptional?(rows: ResultRow[], columns: OptionalColumn[]): Promise<ResultRow[]>;
   /** The rows at ascending `indexes`. */
   rowsAt(indexes: number[]): Promise<ResultRow[]>;
+  /** For each of some rows, its forms with values that must no longer be published. */
+  withdrawn(rows: ResultRow[]): Promise<ResultRow[][]>;
 }

@@ -35,7 +35,7 @@ export function importEdits(target: Target, file: string, options: ImportOptions
 
 /** Pins the chosen cells to the values that they show. */
 export function approve(target: Target, options: PinOptions): Promise<Pinned> {
-  return decideOn(target, options, (deciding) => pinRows(deciding, "approval", options));
+  return decideOn(target, options, (deciding, outputs) => pinRows(deciding, "approval", options, outputs));
 }
 
 /** Pins the chosen cells to the values that they had before their latest edit, restore, redo or change of step. */

@@ -115,11 +115,13 @@ async function takeEffect(write: Change, job: JobRecord, { progress, waiting, se
   const { revision, nowMs } = write;
   const was: InForce = job.setup.inForce ?? job;
   const pause = advise(`After the edits, ${plural(waiting, "cell")} must be made again.`, "renew_cells");
-  const isAtRest = was.state === "finished" || (was.state === "paused" && was.reason === "rows_pending");
+  // A feed that would have shrunk is judged again when it is next written.
+  const isAtRest =
+    was.state === "finished" || (was.state === "paused" && ["rows_pending", "feed_shrinks"].includes(was.reason));
   const now = {
     setup: segment ? { ...was.setup, segments: [...was.setup.segments, segment] } : was.setup,
     progress: { ...was.progress, ...progress, decided: revision, outputsStamp: undefined },
-    ...(was.state === "finished" && waiting > 0 && { state: "paused" as const, reason: "rows_pending", ...pause }),
+    ...(isAtRest && waiting > 0 && { state: "paused" as const, reason: "rows_pending", ...pause }),
     ...(isAtRest && waiting === 0 && { state: "finished" as const, ...NO_REASON }),
   };
   const next = job.setup.inForce

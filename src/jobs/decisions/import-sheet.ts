@@ -1,3 +1,4 @@
+import type { EditSearch, FoundEdits } from "../../cells/import/find-edits.ts";
 import { type Edit, findEdits } from "../../cells/import/find-edits.ts";
 import { expectedColumns } from "../../cells/import/sheet-columns.ts";
 import { type InputFile, inputFile } from "../../connectors/formats/input-file.ts";
@@ -42,21 +43,15 @@ export async function importSheet(
   options: SheetOptions,
   outputs: Output[] = [],
 ): Promise<SheetImported> {
-  const { encoding, delimiter, sheet, headerRow, asIs = false } = options;
   const { name } = inputFile(file);
   let changes: SheetChanges = { rows: 0, edits: [], warnings: [] };
   const count = await decide(deciding, "edit", async (cells, setup) => {
-    const { job } = cells.plan.layout;
-    const layout = { ...cells.plan.layout, job: { ...job, outputs: [...outputs, ...(job.outputs ?? [])] } };
-    const table = await openTable(file, {
-      encoding,
-      delimiter,
-      sheet,
-      headerRow,
-      expectedColumns: expectedColumns(layout),
-    });
-    const search = { blobs: deciding.ledger.blobs, cells, setup, layout, table, name, asIs };
-    const { choices, problems, ...found } = await findEdits(search);
+    const {
+      choices,
+      problems,
+      differing: _,
+      ...found
+    } = await compareSheet({ blobs: deciding.ledger.blobs, cells, setup }, file, options, outputs);
     const [first] = problems;
     if (first) {
       const place = `row ${first.row}${first.column ? `, column "${first.column}"` : ""}`;
@@ -72,4 +67,22 @@ export async function importSheet(
     throw new RowmillError("needs_consent", advise(fact, "give_yes"));
   });
   return { ...changes, cells: count };
+}
+
+export async function compareSheet(
+  job: Pick<EditSearch, "blobs" | "cells" | "setup">,
+  file: string | InputFile,
+  { encoding, delimiter, sheet, headerRow, asIs = false }: SheetOptions,
+  outputs: Output[],
+): Promise<FoundEdits> {
+  const planned = job.cells.plan.layout;
+  const layout = { ...planned, job: { ...planned.job, outputs: [...outputs, ...(planned.job.outputs ?? [])] } };
+  const table = await openTable(file, {
+    encoding,
+    delimiter,
+    sheet,
+    headerRow,
+    expectedColumns: expectedColumns(layout),
+  });
+  return findEdits({ ...job, layout, table, name: inputFile(file).name, asIs });
 }

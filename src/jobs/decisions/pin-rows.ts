@@ -1,11 +1,16 @@
+import { DamagedBlob } from "../../blobs/damaged-blob.ts";
 import type { Cells } from "../../cells/cells.ts";
 import { approvals, chosenCells, restores } from "../../cells/decisions/choices.ts";
+import type { EditSearch } from "../../cells/import/find-edits.ts";
+import type { Output } from "../../definition/job-schema.ts";
+import { leaderOf } from "../../plan/snapshot/row-identities.ts";
 import { advise } from "../../problems/remedies.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import type { PlanOptions } from "../options.ts";
-import { chooseRows } from "../start/choose-rows.ts";
+import { chooseRows, fileNamedBy } from "../start/choose-rows.ts";
 import { unknownStep } from "../start/describe-job.ts";
 import { type Deciding, decide } from "./decide.ts";
+import { compareSheet } from "./import-sheet.ts";
 
 /** Which cells to approve or restore. One of the first four must be given. */
 export interface CellChoice extends Pick<PlanOptions, "folder"> {
@@ -23,7 +28,7 @@ export interface CellChoice extends Pick<PlanOptions, "folder"> {
 export interface CellsPinned {
   /** A group counts once. */
   cells: number;
-  /** Chosen cells that are left as they were: for an approval those that are not done or are approved, for a restore those with no value before. */
+  /** Chosen cells that are left as they were: for an approval those that are not done, are approved or are not as the file shows them, for a restore those with no value before. */
   unchanged: number;
 }
 
@@ -31,15 +36,39 @@ export async function pinRows(
   deciding: Deciding,
   kind: "approval" | "restore",
   choice: CellChoice,
+  outputs: Output[] = [],
 ): Promise<CellsPinned> {
   const { blobs } = deciding.ledger;
   let chosen = 0;
   const count = await decide(deciding, kind, async (cells, setup) => {
     const positions = await positionsOf(deciding, cells, choice);
     chosen = positions.length;
-    return kind === "approval" ? approvals(blobs, cells, positions) : restores(blobs, cells, setup, positions);
+    if (kind === "restore") return restores(blobs, cells, setup, positions);
+    const unseen = await shownOtherwise({ blobs, cells, setup }, choice, outputs);
+    return approvals(
+      blobs,
+      cells,
+      positions.filter((position) => !unseen.has(leaderOf(cells.leaders, position))),
+    );
   });
   return { cells: count, unchanged: chosen - count };
+}
+
+/** Whoever approves the rows of a table has read its values, and so approves no others. */
+async function shownOtherwise(
+  job: Pick<EditSearch, "blobs" | "cells" | "setup">,
+  { rows = [], folder }: CellChoice,
+  outputs: Output[],
+): Promise<Set<number>> {
+  const unseen = new Set<number>();
+  for (const path of rows.flatMap((name) => fileNamedBy(name, folder) ?? [])) {
+    // A list of keys is no table of results.
+    const found = await compareSheet(job, path, { asIs: true }, outputs).catch((error: unknown) => {
+      if (!(error instanceof RowmillError) || error instanceof DamagedBlob) throw error;
+    });
+    for (const position of found?.differing ?? []) unseen.add(position);
+  }
+  return unseen;
 }
 
 async function positionsOf({ ledger }: Deciding, cells: Cells, choice: CellChoice): Promise<number[]> {

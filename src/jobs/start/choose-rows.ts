@@ -21,8 +21,7 @@ export async function chooseRows(
   given: string[],
   folder: string | false = ".",
 ): Promise<number[]> {
-  const pathOf = (name: string): string | undefined =>
-    folder !== false && /^@./.test(name) ? resolve(folder, name.slice(1)) : undefined;
+  const pathOf = (name: string): string | undefined => fileNamedBy(name, folder);
   let names: string[] = [];
   for (const name of given) {
     const path = pathOf(name);
@@ -82,4 +81,9 @@ export async function chooseRows(
     for (const index of found) chosen.add(index);
   }
   return [...chosen].sort((a, b) => a - b);
+}
+
+/** The path that `@FILE` stands for, if files may be read. */
+export function fileNamedBy(name: string, folder: string | false = "."): string | undefined {
+  return folder !== false && /^@./.test(name) ? resolve(folder, name.slice(1)) : undefined;
 }

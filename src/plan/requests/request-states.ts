@@ -200,17 +200,27 @@ export class RequestStates {
     return this.#judgement[this.ownerOf(position)] === OBJECTS;
   }
 
-  /** The text of one done request's answer. Nothing if it is lost, which its state then says. */
-  async readText(ranges: BlobRanges, position: number): Promise<string | undefined> {
-    const blob = this.answersAt(position);
-    if (blob === undefined) return undefined;
-    let text: string | undefined;
-    const answer = new StoredAnswer(this.slot[this.ownerOf(position)] as number);
-    const damaged = await readIntactAnswers(ranges, blob, [answer], (_, value) => {
-      text = this.textOf(position, value);
-    });
-    if (damaged.length > 0) await this.findDamage(false);
-    return text;
+  /** The answers to done requests. Leaves out those that are damaged, which fails their requests. */
+  async readAnswers(ranges: BlobRanges, requests: number[]): Promise<Map<number, AnswerValue>> {
+    const byBlob = new Map<string, (StoredAnswer & { request: number })[]>();
+    const values = new Map<number, AnswerValue>();
+    for (const request of requests) {
+      const blob = this.answersAt(request);
+      if (blob === undefined) continue;
+      const wanted = byBlob.get(blob) ?? [];
+      if (wanted.push(Object.assign(new StoredAnswer(this.slot[this.ownerOf(request)] as number), { request })) === 1)
+        byBlob.set(blob, wanted);
+    }
+    for (const [blob, wanted] of byBlob) {
+      const damaged = await readIntactAnswers(
+        ranges,
+        blob,
+        wanted,
+        ({ request }, value) => void values.set(request, value),
+      );
+      if (damaged.length > 0) await this.findDamage(false);
+    }
+    return values;
   }
 
   /** Whether format 1 judged a request's answer. That verdict stands. */

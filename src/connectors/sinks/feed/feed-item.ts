@@ -1,7 +1,7 @@
 import { type Cell, cellText } from "../../formats/table.ts";
 import { renderOrWarn } from "../columns/chosen-rows.ts";
 import type { ResultRow } from "../job-results.ts";
-import type { OutputTally } from "../output-tally.ts";
+import { OutputTally } from "../output-tally.ts";
 import { type Attribute, type Feed, originalText } from "./compile-feed.ts";
 import { type FeedValue, type FileAt, feedValue, madeValue } from "./feed-value.ts";
 
@@ -18,6 +18,8 @@ export interface FeedRow {
   fileAt: FileAt;
   /** What the last feed said of this product, by attribute. */
   last(): Map<string, Entry> | undefined;
+  /** See `JobResults.withdrawn`. Media is given by its name. */
+  withdrawn?: Pick<FeedRow, "row" | "cells">[];
 }
 
 const BLANK: Entry = { text: "", origin: "input" };
@@ -96,7 +98,15 @@ function resultEntry(
     }
   }
   const last = product.last()?.get(name);
-  const entry = last?.origin === "made" ? last : feed.isPrimary ? own() : LACKING;
+  const isTakenOut = last?.origin === "made" && isWithdrawn(attribute, last.text, product);
+  if (isTakenOut)
+    tally.warn(
+      "feed_value_withdrawn",
+      "The value in the last feed now fails a check, or was taken back. It is taken out.",
+      row,
+      name,
+    );
+  const entry = last?.origin === "made" && !isTakenOut ? last : feed.isPrimary ? own() : LACKING;
   if (made?.fault)
     tally.warn(
       made.fault.code,
@@ -105,6 +115,16 @@ function resultEntry(
       name,
     );
   return entry;
+}
+
+function isWithdrawn(attribute: Attribute, text: string, { withdrawn = [], fileAt }: FeedRow): boolean {
+  return withdrawn.some(({ row, cells }) => {
+    if (attribute.steps.some((step) => row.results[step]?.media.some(({ name }) => text.includes(name)))) return true;
+    const rendered = awaitsResult(row, attribute.steps)
+      ? undefined
+      : renderOrWarn(attribute.template, cells, row, new OutputTally());
+    return rendered !== undefined && madeValue(attribute, cellText(rendered), fileAt).text === text;
+  });
 }
 
 /** Whether the template passed over the result, which may be blank or unwanted, and took the row's own value. */

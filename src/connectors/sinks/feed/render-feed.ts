@@ -6,7 +6,7 @@ import { cellText } from "../../formats/table.ts";
 import { refuseProblems, renderOrWarn } from "../columns/chosen-rows.ts";
 import { joinedCells } from "../columns/joined-rows.ts";
 import { rowKeyReader } from "../columns/row-key.ts";
-import type { JobResults } from "../job-results.ts";
+import type { JobResults, RowStatus } from "../job-results.ts";
 import { MediaLocations, mediaOf } from "../media-locations.ts";
 import type { OutputContext } from "../output-context.ts";
 import type { FeedFormat } from "../output-format.ts";
@@ -21,6 +21,7 @@ import { oneLine } from "./feed-value.ts";
 import { Listing, refuseShrinking } from "./shrink-guard.ts";
 import { TextIndex } from "./text-index.ts";
 
+const HAS_ENDED_BADLY: (RowStatus | undefined)[] = ["failed", "blocked"];
 const BLANK_KEY = /^\|*$/;
 
 interface FeedExport {
@@ -87,10 +88,19 @@ async function* nextEdition(feedExport: FeedExport, last: FeedEdition | undefine
     const filesByUrl = new Map(files.map((file) => [locate(file), file]));
     const fileAt: FeedRow["fileAt"] = (url) => filesByUrl.get(url);
 
+    const failed = rows.filter(({ results }) =>
+      stepsShown.some((step) => HAS_ENDED_BADLY.includes(results[step]?.status)),
+    );
+    const forms = last && failed.length > 0 ? await results.withdrawn(failed) : [];
+    const withdrawnOf = new Map(forms.map((each, nth) => [failed[nth], each]));
+
     let lines = "";
     for (const { row, cells, key, id, last } of chosen) {
+      const withdrawn = withdrawnOf
+        .get(row)
+        ?.map((form) => ({ row: form, cells: joinedCells(results, form, ({ name }) => name) }));
       const located = files.length > 0 ? joinedCells(results, row, locate) : cells;
-      const entries = feedItem(feed, { row, cells: located, fileAt, last }, tally);
+      const entries = feedItem(feed, { row, cells: located, fileAt, last, withdrawn }, tally);
       if (entries === "incomplete" && listings.get(id) === undefined) listings.set(id, Listing.incomplete);
       if (typeof entries === "string") continue;
       const { text: listedId } = entries[attributes.indexOf("id")] as Entry;
