@@ -52,6 +52,7 @@ export async function playReviewHistory(seed: number) {
   ];
   const settingsFor = ({ reads }: HistoryStep) => ({ ...settings, ...(reads.length === 0 && trust) });
   const job = new HistoryJob(folder, "job.csv", steps, settingsFor, below, true);
+  const named = (name = "job") => ({ ...job.target, name });
   const log = [String(job), JSON.stringify(trust)];
   const met = { crashes: 0, edits: 0, approvals: 0, restores: 0, lifts: 0, budgetStops: 0 };
 
@@ -65,6 +66,8 @@ export async function playReviewHistory(seed: number) {
   let other: rowmill.Job | undefined;
   let otherUsd = 0;
   let mayOvercount = false;
+  /** The latest redo, until the job has finished. The same one again resumes it, and lifts no pin that came since. */
+  let openRedo: string | undefined;
 
   const nameOf = ({ key, step }: Cell) => `${key} ${step}`;
   const rowOf = (key: string) => rows.find(({ SKU }) => SKU === key);
@@ -75,7 +78,7 @@ export async function playReviewHistory(seed: number) {
       ? pick([...pins.values()])
       : { key: pick(rows).SKU as string, step: pick([COPY, COPY, COPY, LATER]) };
   const listedPins = async () =>
-    new Map((await rowmill.edits(job.target, { ...options, all: true })).map((each) => [nameOf(each), each.value]));
+    new Map((await rowmill.edits(named(), { ...options, all: true })).map((each) => [nameOf(each), each.value]));
 
   function pin({ key, step }: Cell, value: string, before: string | undefined) {
     pins.set(nameOf({ key, step }), { key, step, value, before });
@@ -88,7 +91,7 @@ export async function playReviewHistory(seed: number) {
     const hasStarted = rows.length > 0;
     rows = [];
     try {
-      for await (const { cells } of rowmill.results(job.target, options)) rows.push(cells as Row);
+      for await (const { cells } of rowmill.results(named(), options)) rows.push(cells as Row);
     } catch (error) {
       if (hasStarted || !(error instanceof rowmill.RowmillError && error.code === "unknown_job")) throw error;
       return;
@@ -117,12 +120,13 @@ export async function playReviewHistory(seed: number) {
     const given = { budgetUsd: job.budgetUsd, ...flags };
     log.push(`${verb} ${JSON.stringify(given)}`);
     const status = await world.attempt(
-      () => (verb === "run" ? rowmill.run : rowmill.retry)(job.target, { ...options, ...given }),
+      () => (verb === "run" ? rowmill.run : rowmill.retry)(named(), { ...options, ...given }),
       mayCrash,
     );
     log.push(`  ${status ? `${status.state} ${status.reason} ${JSON.stringify(status.counts)}` : "crashed"}`);
     job.status = status;
     if (!status) met.crashes++;
+    if (status?.state === "finished") openRedo = undefined;
     if (status?.reason === "budget") met.budgetStops++;
     return status;
   }
@@ -147,7 +151,7 @@ export async function playReviewHistory(seed: number) {
     log.push(`edit ${nameOf(cell)} to ${value}`);
     const path = join(folder, "edited.csv");
     writeFileSync(path, csvOf(rows.map((each) => (each === row ? { ...row, [cell.step]: value } : each))));
-    await rowmill.importEdits(job.target, path, options);
+    await rowmill.importEdits(named(), path, options);
     typed.add(value);
     pin(cell, value, doneValue(row, cell.step));
   }
@@ -158,7 +162,7 @@ export async function playReviewHistory(seed: number) {
     if (value === undefined) return;
     met.approvals++;
     log.push(`approve ${nameOf(cell)}`);
-    await rowmill.approve(job.target, { ...options, rows: [cell.key], step: cell.step });
+    await rowmill.approve(named(), { ...options, rows: [cell.key], step: cell.step });
     pin(cell, value, pins.get(nameOf(cell))?.before);
   }
 
@@ -167,7 +171,7 @@ export async function playReviewHistory(seed: number) {
     const keys = below(2) ? [one] : rows.map(({ SKU }) => SKU as string);
     if (!keys.every(rowOf)) return;
     log.push(`restore ${keys} ${step}`);
-    met.restores += (await rowmill.restore(job.target, { ...options, rows: keys, step })).cells;
+    met.restores += (await rowmill.restore(named(), { ...options, rows: keys, step })).cells;
     const listed = await listedPins();
     for (const key of keys) {
       const name = nameOf({ key, step });
@@ -183,10 +187,12 @@ export async function playReviewHistory(seed: number) {
     if (!rowOf(key) || !job.rows.some(({ label }) => label === key)) return;
     const only = below(2) ? step : undefined;
     if (below(3) === 0) breakCheck(rowOf(key)?.Name);
+    const mayResume = openRedo === `${key} ${only}`;
+    openRedo = `${key} ${only}`;
     const status = await drive("retry", { rows: [key], step: only, wait: below(3) > 0 }, below(3) === 0);
     for (const each of only ? [only] : [COPY, LATER]) {
       // A crash may have come before the lift or after it.
-      if (!status && (await listedPins()).has(nameOf({ key, step: each }))) continue;
+      if ((!status || mayResume) && (await listedPins()).has(nameOf({ key, step: each }))) continue;
       if (pins.delete(nameOf({ key, step: each }))) met.lifts++;
     }
   }
@@ -206,15 +212,15 @@ export async function playReviewHistory(seed: number) {
 
   async function runOther() {
     log.push("run the other job");
-    const target = { ...job.target, name: "other" };
-    let status = await rowmill.run(target, options);
+    const twin = named("other");
+    let status = await rowmill.run(twin, options);
     for (let round = 0; status.state !== "finished"; round++) {
       assert(round < 8, "The other job does not finish");
       const resendUnknown = world.isUnprovable(status);
       mayOvercount ||= resendUnknown;
-      status = await rowmill.retry(target, { ...options, resendUnknown });
+      status = await rowmill.retry(twin, { ...options, resendUnknown });
     }
-    [other, otherUsd] = [target, simulator.bill().usd];
+    [other, otherUsd] = [twin, simulator.bill().usd];
   }
 
   async function clean() {
@@ -259,7 +265,7 @@ export async function playReviewHistory(seed: number) {
     ...[edit, edit, edit, approve, restore, restore, restore, redo, redo, redo, clean],
   ];
   try {
-    const estimateUsd = (await rowmill.check(job.target, options)).estimated_cost_usd ?? 0;
+    const estimateUsd = (await rowmill.check(named(), options)).estimated_cost_usd ?? 0;
     if (below(4) === 0) await runOther();
     injectFaults();
     if (below(2)) job.budgetUsd = estimateUsd * (0.5 + 2 * random());
