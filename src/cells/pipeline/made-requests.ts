@@ -1,4 +1,4 @@
-import type { Plan } from "../../plan/plan.ts";
+import type { Plan, Route } from "../../plan/plan.ts";
 import { routeOf } from "../../plan/plan.ts";
 import type { RequestChains } from "../../plan/requests/request-chains.ts";
 import { State } from "../../plan/requests/request-states.ts";
@@ -49,4 +49,9 @@ export function firstOfAttempt(plan: Plan, request: number): number {
   let first = request;
   while (routeOf(plan, first)?.origin === "repair") first = plan.chains.before(first);
   return first;
+}
+
+/** Whether a route is that of kept cells, and lacks a result that the step's own route reads. */
+export function readsLess({ origin, reads }: Route, own: Route): boolean {
+  return origin === "earlier" && (own.reads ?? []).some((column) => !reads?.includes(column));
 }
