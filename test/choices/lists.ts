@@ -28,7 +28,8 @@ export function compiled(step: Step) {
     throw new Error("These steps have no images.");
   };
   const requests = stepRequests({ model: "gpt-6-luna", prompt: "{{Name}}", ...step }, templates, noImage, findings);
-  const request = (chosen?: string, name = "Oak stool") => requests?.request([name], findings, chosen) as ReadyRequest;
+  const request = (chosen?: string, name = "Oak stool") =>
+    requests?.request([name], findings, chosen === undefined ? undefined : { chosen }) as ReadyRequest;
   return { found, request };
 }
 

@@ -102,6 +102,8 @@ describe("a pin", () => {
   test("is lifted by a redo of its row that is agreed to, and shown until that is in", async () => {
     const job = await withEdit();
     await expect(job.redo("A", { yes: false })).rejects.toMatchObject({ code: "needs_consent" });
+    const confirm = ({ notes }: rowmill.CheckReport) => !JSON.stringify(notes).includes("replaces 1 edited, approved");
+    await expect(job.redo("A", { yes: false, confirm })).rejects.toMatchObject({ code: "declined" });
     expect((await job.list(true)).length).toBe(1);
     job.simulator.inject("row_invalid", { match: "mug" });
     expect(await job.redo("A")).toMatchObject({ failed_redos: 1, pins: { edited: 0 } });

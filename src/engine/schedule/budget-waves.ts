@@ -41,7 +41,7 @@ export async function requestsOfWholeRows(engine: Engine, pass: Pass): Promise<U
   const shares = plan.routes.map((route) => (awaitedCosts.has(route) ? expectedShare(selection, route) : 0));
 
   const { spentMicroUsd, reservedMicroUsd } = await jobTotals(db, job.name);
-  if (awaiting.length > 0 && (await neededToFinish(pass, awaitedCosts)) <= job.budgetMicroUsd - spentMicroUsd)
+  if (awaiting.length > 0 && (await neededToFinish(pass, awaitedCosts, shares)) <= job.budgetMicroUsd - spentMicroUsd)
     return undefined;
 
   /** By row, the micro-USD that is kept for its awaited requests. */
@@ -115,7 +115,7 @@ export async function requestsOfWholeRows(engine: Engine, pass: Pass): Promise<U
  * Keeping back the most that each later step could cost makes waves small, which is waste where the budget will not
  * run out. The last request must still fit at its dearest. NaN until every step that has work left is measured.
  */
-async function neededToFinish(pass: Pass, awaitedCosts: Map<Route, RouteCosts>): Promise<number> {
+async function neededToFinish(pass: Pass, awaitedCosts: Map<Route, RouteCosts>, shares: number[]): Promise<number> {
   const { selection } = pass;
   let [expected, dearest] = [0, 0];
   function count(costs: RouteCosts | undefined, request: number, times: number): void {
@@ -130,6 +130,12 @@ async function neededToFinish(pass: Pass, awaitedCosts: Map<Route, RouteCosts>):
     }
   }
   selection.eachSendable((position) => {
+    for (const index of selection.followUpsAt(position)) {
+      const costs = awaitedCosts.get(selection.plan.routes[index] as Route);
+      // There may never be enough repairs to measure.
+      if (costs?.isMeasured) count(costs, position, shares[index] as number);
+      else expected += (shares[index] as number) * (costs?.keptMicroUsd(position) ?? 0);
+    }
     const awaited = selection.awaitedAt(position);
     if (awaited === 0) return;
     const placeholder = selection.placeholderAt(position);

@@ -26,6 +26,8 @@ export interface PlanFacts {
   findings: Pick<Planned, "problems" | "warnings" | "hasUrls" | "repeats"> | undefined;
   triedUrls: boolean;
   hasUnappliedSteps?: boolean;
+  /** The pinned cells that a retry has chosen. */
+  lifted?: number;
   /** See `reasonsToSend`. */
   changes: Changes | "first" | undefined;
 }
@@ -86,6 +88,8 @@ function notesOn(report: CheckReport, facts: PlanFacts, budgetNotes: Map<string,
   const notes: Message[] = [];
   if (hasUnappliedSteps)
     notes.push("The job's steps have been edited since its last full run. This retry uses them as they were.");
+  if (facts.lifted)
+    notes.push(`This replaces ${plural(facts.lifted, "edited, approved or restored cell")}. A restore goes back.`);
   const { pins } = selection.cells;
   const pinned = [...(pins?.placed.keys() ?? [])].flatMap((position) => selection.cells.pinAt(position) ?? []);
   const stale = pinned.filter((pin) => pin.stale).length;

@@ -78,6 +78,7 @@ export async function approve(engine: Engine, start: Start, options: RunOptions)
       selection: cells,
       triedUrls: options.urls ?? false,
       hasUnappliedSteps: prepared.hasUnappliedSteps,
+      lifted: start.lift?.entries.size,
     });
   const report = await reportOn(selection);
   const stopsRun = prepared.remembered.skipInvalid
