@@ -8,7 +8,6 @@ import { StepGraph } from "../plan/pipeline/step-graph.ts";
 import type { Plan } from "../plan/plan.ts";
 import { routeOf } from "../plan/plan.ts";
 import { loadLeaders } from "../plan/plan-store.ts";
-import { Made } from "../plan/requests/request-chains.ts";
 import { RequestStates, State } from "../plan/requests/request-states.ts";
 import { Field } from "../plan/requests/request-table.ts";
 import type { Segment } from "../plan/segments/segment.ts";
@@ -151,12 +150,10 @@ export class Cells implements CellView {
   #awaitsRedo(position: number, { entry: { had }, stale, hasSameStep }: Pin, { latest }: Resolved): boolean {
     if (!had || stale || !hasSameStep || latest === State.done || latest === State.skipped || latest === State.invalid)
       return false;
-    const { plan, states } = this;
+    const { plan } = this;
     const isNewAnswer = (request: number): boolean =>
-      states.stateAt(request) === State.done &&
+      this.isUsable(position, request) &&
       !had.includes(answerLabel(plan.requests, request, 0)) &&
-      !states.isUnfinished(request) &&
-      !this.failedCheck(position, request) &&
       this.followUps?.hasPassed(position, request) !== false;
     return !plan.chains.of(position).some(isNewAnswer);
   }
@@ -176,7 +173,6 @@ export class Cells implements CellView {
 
   /** The same rule, among the requests that were made from what the cell's inputs show now. */
   #resolveInPipeline(position: number, gates: Gates): Resolved {
-    const { states } = this;
     const { chains } = this.plan;
     const gate = gates.at(position);
     const asked = chains.latest(position);
@@ -185,19 +181,17 @@ export class Cells implements CellView {
     const latest = gate === Gate.current ? this.#stateOf(position, asked) : (BEHIND_GATE[gate] as State);
     if (gate !== Gate.current || latest === State.skipped)
       return { status: STATUSES[latest] as RowStatus, request: position, latest };
-    for (
-      let request = asked;
-      request >= 0 && chains.haveSame(Made.sources, request, asked);
-      request = chains.before(request)
-    ) {
-      if (
-        states.stateAt(request) === State.done &&
-        !states.isUnfinished(request) &&
-        !this.failedCheck(position, request)
-      )
-        return { status: "done", request, latest };
-    }
+    for (let request = asked; request >= 0; request = chains.beforeFromSame(request))
+      if (this.isUsable(position, request)) return { status: "done", request, latest };
     return { status: STATUSES[latest] as RowStatus, request: asked, latest };
+  }
+
+  /** Whether a request has a whole answer, which has failed none of the cell's free checks. */
+  isUsable(position: number, request: number): boolean {
+    const { states } = this;
+    return (
+      states.stateAt(request) === State.done && !states.isUnfinished(request) && !this.failedCheck(position, request)
+    );
   }
 
   /** What a pipeline's cell makes of its latest request, before any follow-up. */
@@ -264,7 +258,7 @@ export class Cells implements CellView {
     const request = this.standingAt(position)?.asked ?? plan.chains.latest(position);
     if (request < 0) return undefined;
     const state = states.stateAt(request);
-    if (routeOf(plan, request)?.origin === "judge") return this.#judgeFault(request);
+    if (routeOf(plan, request)?.origin === "judge") return this.judgeFault(request);
     if (state === State.done) return this.failedCheck(position, request);
     if (state !== State.invalid) return state === State.failed ? states.faultAt(request) : undefined;
     const reason = plan.reasons[plan.requests.get(request, Field.offset)] ?? "";
@@ -273,7 +267,7 @@ export class Cells implements CellView {
   }
 
   /** The judge's reason is with its answer, and is added by whoever reads that. */
-  #judgeFault(request: number): (AnswerFault & { check?: string }) | undefined {
+  judgeFault(request: number): (AnswerFault & { check?: string }) | undefined {
     const { plan, states } = this;
     if (states.stateAt(request) === State.failed)
       return {

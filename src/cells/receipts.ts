@@ -5,6 +5,7 @@ import { BlobRanges } from "../blobs/blob-ranges.ts";
 import { usageCostMicroUsd } from "../cost/prices.ts";
 import { type Charge, chargesOf } from "../ledger/batches/charges.ts";
 import type { Ledger } from "../ledger/ledger.ts";
+import { groupBy } from "../memory/group-by.ts";
 import { type Route, routeOf } from "../plan/plan.ts";
 import { State } from "../plan/requests/request-states.ts";
 import { leaderOf } from "../plan/snapshot/row-identities.ts";
@@ -76,17 +77,15 @@ export async function receiptsAt(
   { db, blobs }: Ledger,
   places: (Place | undefined)[],
 ): Promise<(Receipt | undefined)[]> {
-  const byBlob = new Map<string, (StoredAnswer & { nth: number; value?: AnswerValue })[]>();
-  for (const [nth, place] of places.entries()) {
-    if (!place) continue;
-    if (!byBlob.has(place.answers)) byBlob.set(place.answers, []);
-    byBlob.get(place.answers)?.push(Object.assign(new StoredAnswer(place.slot), { nth }));
-  }
   const charges = await chargesOf(db, [...new Set(places.flatMap((place) => place?.manifest ?? []))]);
   const receipts: (Receipt | undefined)[] = places.map(() => undefined);
   const ranges = new BlobRanges(blobs);
   try {
-    for (const [answers, wanted] of byBlob) {
+    for (const [answers, listed] of groupBy(places.keys(), (nth) => places[nth]?.answers)) {
+      if (answers === undefined) continue;
+      const wanted: (StoredAnswer & { nth: number; value?: AnswerValue })[] = listed.map((nth) =>
+        Object.assign(new StoredAnswer((places[nth] as Place).slot), { nth }),
+      );
       const take = (answer: (typeof wanted)[number], value: AnswerValue): void => void Object.assign(answer, { value });
       const damaged = await readIntactAnswers(ranges, answers, wanted, take, true);
       const intact = wanted.filter((answer) => !damaged.includes(answer));

@@ -25,6 +25,13 @@ const CHANGES: Record<PinnedCell["changed"], string> = {
   "": "current",
 };
 
+/** What was done, and why other cells were left as they were. */
+const OUTCOMES = {
+  approve: ["Approved", "not done, approved already, or not as the file shows them"],
+  undo: ["Took back the approval of", "not approved"],
+  restore: ["Restored", "with no value before"],
+};
+
 export function addEditCommands(program: Command): void {
   const command = (name: string, summary: string, ...groups: flags.Flags[]): Command =>
     flags
@@ -54,12 +61,12 @@ export function addEditCommands(program: Command): void {
   )
     .argument("<file>", "the edited table, as XLSX or CSV")
     .action(importCommand);
-  command("approve", "pin cells to the values that they show", choiceFlags).action((target: string, given: Given) =>
-    pinCommand("approve", target, given),
-  );
-  command("restore", "pin cells to the values that they had before", choiceFlags).action(
-    (target: string, given: Given) => pinCommand("restore", target, given),
-  );
+  command("approve", "pin cells to the values that they show", choiceFlags, (own) =>
+    own.option("--undo", "take the approvals back"),
+  ).action((target: string, given: Given) => pinCommand("approve", target, given));
+  command("restore", "pin cells to the values that they had before", choiceFlags, (own) =>
+    own.option("--dry-run", "only show the changes"),
+  ).action((target: string, given: Given) => pinCommand("restore", target, given));
   command("edits", "list the stale cells, and the edits that have no row", (own) =>
     own.option("--all", "list every pinned cell"),
   ).action(editsCommand);
@@ -85,10 +92,12 @@ async function pinCommand(verb: "approve" | "restore", target: string, given: Gi
     target,
     flags.libraryOptions<PinOptions>(given),
   );
-  const { cells, unchanged, status } = pinned;
-  const why = verb === "approve" ? "not done, approved already, or not as the file shows them" : "with no value before";
+  const { cells, unchanged, status, changes } = pinned;
+  const [done, why] = OUTCOMES[given.undo ? "undo" : verb];
   const left = unchanged > 0 ? ` Left as they were, ${why}: ${formatCount(unchanged)}.` : "";
-  const summary = `${verb === "approve" ? "Approved" : "Restored"} ${plural(cells, "cell")}.${left}`;
+  const summary = `${changes ? "This would restore" : done} ${plural(changes?.length ?? cells, "cell")}.${left}`;
+  if (changes)
+    printLines(process.stderr, differenceLines(changes.map((change) => ({ ...change, column: change.step }))));
   if (cells > 0) tell(summary, target, given, status);
   else printLines(process.stderr, [summary]);
   if (given.json) printJson(pinned);
@@ -116,6 +125,14 @@ function tell(summary: string, target: string, given: Given, status: JobStatus):
 }
 
 function changeLines({ rows, edits, warnings }: SheetChanges): string[] {
+  return [
+    ...findingLines(warnings, "warning", painter(process.stderr)),
+    `${plural(edits.length, "edit")} in ${plural(rows, "row")}`,
+    ...differenceLines(edits),
+  ];
+}
+
+function differenceLines(edits: SheetChanges["edits"]): string[] {
   const paint = painter(process.stderr);
   const shown = edits.slice(0, EDITS_SHOWN).flatMap(({ row, key, column, before, after }) => {
     let same = 0;
@@ -128,8 +145,6 @@ function changeLines({ rows, edits, warnings }: SheetChanges): string[] {
     ];
   });
   return [
-    ...findingLines(warnings, "warning", paint),
-    `${plural(edits.length, "edit")} in ${plural(rows, "row")}`,
     ...shown,
     ...(edits.length > EDITS_SHOWN
       ? [`  and ${formatCount(edits.length - EDITS_SHOWN)} more, which --json lists`]

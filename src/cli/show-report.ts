@@ -42,7 +42,7 @@ export function findingLines(findings: Problem[], noun: "problem" | "warning", p
 }
 
 /** A JSON array may have all its items on one line. */
-function placed({ index = 0, row, step, column, message }: Problem): string {
+export function placed({ index = 0, row, step, column, message }: Problem): string {
   const place = [
     row === undefined ? [] : row > index ? `row ${row}` : `item ${index} (from 0), on line ${row}`,
     step === undefined || step === "result" ? [] : `step "${step}"`,

@@ -1,5 +1,6 @@
 import type { JobStatus } from "../jobs/job-status.ts";
 import { formatCount, formatUsd, plural } from "../problems/format-amounts.ts";
+import { placed } from "./show-report.ts";
 import { formatDuration, inert, type Paint, shortPath } from "./terminal.ts";
 
 const ERRORS_SHOWN = 5;
@@ -74,7 +75,7 @@ export function outputLines({ outputs }: JobStatus): string[] {
           `  ${plural(guardedCells, "cell")} got a leading apostrophe, so as not to run as a formula. --raw-cells turns that off.`,
         ]
       : []),
-    ...warnings.map(({ code, message }) => `  ${code}: ${message}`),
+    ...warnings.map((warning) => `  ${warning.code}: ${placed(warning)}`),
   ]);
 }
 

@@ -342,15 +342,57 @@ describe("restore never brings back an answer that was rejected", () => {
     ["a check, as its repair was", banned, "breaks_check", 2],
     ["a judge", judged, "judge_objects", 1],
   ] as const)("by %s", (_, step, fault, times) => {
-    test.each(["a redo", "a new prompt"])("and then replaced by %s", async (change) => {
+    test.each(["a redo", "a new prompt", "a redo, and next week's file"])("and then replaced by %s", async (change) => {
       const job = await finishedShop(ROWS.slice(0, 1), { step });
       job.simulator.inject(fault, { times });
       expect(await job.redo("A")).toMatchObject({ failed_redos: 1 });
-      await (change === "a redo" ? job.redo("A") : job.define({ prompt: OTHER_PROMPT }).run());
+      await (change === "a new prompt" ? job.define({ prompt: OTHER_PROMPT }).run() : job.redo("A"));
+      for (const week of change.endsWith("file") ? ["2", "3"] : []) {
+        job.save(ROWS.slice(0, 1).map((row) => ({ ...row, week })));
+        await job.run();
+      }
       expect(job.written()).not.toEqual(job.before);
       await editor(job).restore({ all: true });
       expect(job.written()).toEqual(job.before);
     });
+  });
+});
+
+test("a restore's dry run lists what it would do, and pins nothing", async () => {
+  const job = await finishedShop(ROWS);
+  await editor(job).edit({ A: { result: "Mine" } });
+  const { stderr } = await job.cli("restore", "job.yaml", "--all", "--dry-run");
+  expect(stderr).toContain(`row 2 (A), result\n    - Mine\n    + ${job.before.A}\nThis would restore 1 cell.`);
+  expect(job.written().A).toBe("Mine");
+});
+
+describe("an approval that is taken back", () => {
+  test("leaves the cell's edit, or else its answer, which follows the step again", async () => {
+    const job = await finishedShop(ROWS, { job: { outputs: [{ path: "job.csv" }, { path: "report.html" }] } });
+    await editor(job).edit({ A: { result: "Mine" } });
+    await editor(job).approve({ all: true });
+    expect(
+      job
+        .read("report.html")
+        .match(/(?<=status done">).*?(?=<)/g)
+        ?.slice(-ROWS.length)[0],
+    ).toBe("done, edited, approved");
+    const { status } = await editor(job).approve({ all: true, undo: true });
+    expect([status.pins, job.written()]).toMatchObject([
+      { edited: 1, approved: 0 },
+      { ...job.before, A: "Mine" },
+    ]);
+    await job.define({ prompt: OTHER_PROMPT }).run();
+    expect(job.written()).toMatchObject({ A: "Mine", B: answerFor("Shout lamp", 1) });
+  });
+
+  test("leaves a job finished whose judge passed the answer under an earlier plan", async () => {
+    const job = await finishedShop(ROWS, { step: { checks: [{ judge: "Is it good?" }] } });
+    await editor(job).approve({ all: true });
+    job.save(ROWS.toReversed());
+    await job.run();
+    expect((await editor(job).approve({ all: true, undo: true })).status.state).toBe("finished");
+    expect([job.written(), job.bought()]).toEqual([job.before, []]);
   });
 });
 

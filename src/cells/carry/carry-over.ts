@@ -153,7 +153,7 @@ export class CarryOver implements EarlierPlan {
     return { changes, outdatedRedos };
   }
 
-  /** After `finish`, and only once the plan is to be used. */
+  /** After `finish`. What it stores is removed with the plan, if that is never started. */
   setAside(job: string, onlyFor?: number): Promise<string | undefined> {
     const { comparison } = this.#compared as Compared;
     return setAside(this.#blobs, job, {

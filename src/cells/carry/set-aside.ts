@@ -9,7 +9,7 @@ import { Made } from "../../plan/requests/request-chains.ts";
 import { State } from "../../plan/requests/request-states.ts";
 import { Field } from "../../plan/requests/request-table.ts";
 import { rowsAsRead } from "../../plan/snapshot/stored-rows.ts";
-import { Rejections } from "../checks/rejections.ts";
+import { Rejections, wasRepaired } from "../checks/rejections.ts";
 import { WHOLE_REQUEST } from "./basis.ts";
 import type { Both, Comparison } from "./comparison.ts";
 import { basisLabel, type Earlier, nameLabel } from "./earlier.ts";
@@ -32,7 +32,7 @@ export const Fate = { left: 0, changed: 1, carried: 2 } as const;
 /** Stores the earlier plan's cells that the new one does not go on with, and returns where. Nothing if there are none. */
 export async function setAside(blobs: Blobs, job: string, order: SetAside): Promise<string | undefined> {
   const { earlier, comparison, fates } = order;
-  const { plan, states } = earlier.cells;
+  const { plan, states, followUps } = earlier.cells;
   const steps = plan.layout.steps.length;
   const graph = StepGraph.of(plan.layout);
   // What a later cell holds only to compare with was asked under another basis, and was set aside under that.
@@ -41,8 +41,17 @@ export async function setAside(blobs: Blobs, job: string, order: SetAside): Prom
       .of(position)
       .filter((request) => states.stateAt(request) === State.done || states.stateAt(request) === State.failed)
       .filter((request) => !graph.isLater(position % steps) || plan.chains.madeWord(request, Made.values) !== 0);
+  // The next plan asks the judges only about the answers that it needs, and would not know of a no to any other.
+  const hasReplacedObjection = (position: number): boolean =>
+    followUps !== undefined &&
+    plan.chains
+      .of(position)
+      .slice(0, -1)
+      .some((request) => followUps.objectionTo(position, request) >= 0 && !wasRepaired(plan, position, request));
   const isKept = (position: number): boolean =>
-    fates[position] !== Fate.carried && !earlier.leaders?.[position] && settledAt(position).length > 0;
+    (fates[position] !== Fate.carried || hasReplacedObjection(position)) &&
+    !earlier.leaders?.[position] &&
+    settledAt(position).length > 0;
   const { onlyFor } = order;
   const names = comparison.steps.map(({ group }) => ({
     before: nameLabel(group.before, comparison.row.before),

@@ -1,5 +1,6 @@
 import type { Blobs } from "../../blobs/blobs.ts";
 import { hasChecks } from "../../plan/checks/has-checks.ts";
+import type { Plan } from "../../plan/plan.ts";
 import { routeOf } from "../../plan/plan.ts";
 import { Made } from "../../plan/requests/request-chains.ts";
 import { State } from "../../plan/requests/request-states.ts";
@@ -39,14 +40,18 @@ export class Rejections {
   /** Whether an answer fails a check or a judge, or was sent for repair. It may have been shown before that was added. */
   has(position: number, request: number): boolean {
     const { plan, followUps } = this.#cells;
-    const chain = plan.chains.of(position);
-    const next = chain[chain.indexOf(request) + 1];
     return (
-      (next !== undefined && routeOf(plan, next)?.origin === "repair") ||
+      wasRepaired(plan, position, request) ||
       this.failedCheck(position, request) !== undefined ||
       (followUps?.objectionTo(position, request) ?? -1) >= 0
     );
   }
+}
+
+export function wasRepaired(plan: Plan, position: number, request: number): boolean {
+  const chain = plan.chains.of(position);
+  const next = chain[chain.indexOf(request) + 1];
+  return next !== undefined && routeOf(plan, next)?.origin === "repair";
 }
 
 /** The unchecked answers by position, in sets that have no two of one row, so that each is checked beside the row as it is. */

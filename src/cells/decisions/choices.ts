@@ -10,6 +10,7 @@ import type { CellValue, StoredValue } from "./decision-store.ts";
 import type { Choice } from "./draft-decision.ts";
 import { type EarlierAnswer, EarlierAnswers, labelOfAnswer } from "./earlier-answers.ts";
 import type { Pin } from "./pins.ts";
+import { withEarlier } from "./pins.ts";
 
 /** The positions of some rows' cells, ascending, with one for each group. By default, of every row and step. */
 export function chosenCells({ plan, leaders }: Cells, rows: number[] | undefined, step: string | undefined): number[] {
@@ -49,6 +50,22 @@ export async function* approvals(blobs: Blobs, cells: Cells, positions: number[]
       return value ? { position: leaderOf(cells.leaders, position), value, before } : [];
     });
   }
+}
+
+/** For those of the cells that are approved. An edit or a restore under the approval pins the cell again. */
+export function withdrawnApprovals(cells: Cells, positions: number[]): Choice[] {
+  return positions.flatMap((at): Choice | [] => {
+    const { kind, stale } = cells.pinAt(at) ?? {};
+    if (kind !== "approval") return [];
+    const pin = cells.resolve(at).pin as Pin;
+    const under = withEarlier(pin).find((each) => each.kind !== "approval");
+    const { value, before } = pin.entry;
+    const position = leaderOf(cells.leaders, at);
+    const revertsTo = under?.kind === "restore" ? "restore" : value.isEdited ? "edit" : undefined;
+    return revertsTo
+      ? { position, value, before, revertsTo, isStale: stale !== undefined }
+      : { position, value, isLifted: true };
+  });
 }
 
 /** For those of the cells that have had another value. One that has had none but its edit or approval is let go. */

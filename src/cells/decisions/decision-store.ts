@@ -6,6 +6,7 @@ import type { StepLayout, StepResult } from "../../connectors/sinks/job-results.
 import { fromStoredJson, toStoredJson } from "../../json/stored-json.ts";
 import type { DecisionRow } from "../../ledger/tables.ts";
 import type { MediaFile } from "../../media/media-file.ts";
+import { groupBy } from "../../memory/group-by.ts";
 
 /**
  * What one command decided about some cells. A stored format: the blob `cells` has a line with its `namings` and then
@@ -58,8 +59,10 @@ export interface Entry extends RowName {
   inputs?: readonly number[];
   /** Set if it was made on a row with other values than the job had then. */
   isStale?: true;
-  /** Set where a restore had nothing to go back to but the cell without its pin. */
+  /** Set where there was nothing to go back to but the cell without its pin. */
   isLifted?: true;
+  /** Set where an approval was taken back: the kind of pin that the cell has again. */
+  revertsTo?: "edit" | "restore";
   /** For the lift of a redo: the first word of the label of each answer that the cell had. */
   had?: number[];
 }
@@ -118,12 +121,7 @@ export async function readStoredValues(
   stored: StoredValue[],
 ): Promise<CellValue[]> {
   const values = stored.map(({ media = [], runId = "" }) => ({ text: "", media, runId }));
-  const byToken = new Map<string, number[]>();
-  for (const [nth, { text }] of stored.entries()) {
-    const listed = byToken.get(text[0]) ?? [];
-    if (listed.push(nth) === 1) byToken.set(text[0], listed);
-  }
-  for (const [token, listed] of byToken) {
+  for (const [token, listed] of groupBy(stored.keys(), (nth) => (stored[nth] as StoredValue).text[0])) {
     const textOf = (range: number): StoredValue["text"] => (stored[listed[range] as number] as StoredValue).text;
     await ranges.readEach(
       decisionKey(jobHash, token, "values"),

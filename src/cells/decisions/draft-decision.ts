@@ -23,7 +23,7 @@ import { inputLabels } from "./stale-inputs.ts";
 export type NewValue = CellValue & Partial<Pick<StoredValue, "label" | "isEdited">>;
 
 /** What is decided about one cell. */
-export interface Choice extends Pick<Entry, "isLifted" | "had" | "inputs"> {
+export interface Choice extends Pick<Entry, "isLifted" | "revertsTo" | "had" | "inputs"> {
   /** A group's leader's. */
   position: number;
   value: NewValue | StoredValue;
@@ -59,7 +59,7 @@ export async function draftDecision(
   const names = await nameCells(blobs, cells, named);
   let cellCount = cells.pins?.decided.length ?? 0;
   const entries = new Map<number, Entry>();
-  for (const { position, value, before, isStale, isLifted, had, inputs } of chosen) {
+  for (const { position, value, before, isStale, isLifted, revertsTo, had, inputs } of chosen) {
     const cell = cells.pins?.placed.get(position)?.entry.cell ?? cellCount++;
     const name = names.get(position) as RowName;
     entries.set(position, {
@@ -69,6 +69,7 @@ export async function draftDecision(
       before,
       isStale: isStale || undefined,
       isLifted,
+      revertsTo,
       had,
       inputs,
       ...name,

@@ -7,6 +7,7 @@ import type { StepLayout } from "../../connectors/sinks/job-results.ts";
 import { parseRecord } from "../../connectors/sources/ready-records.ts";
 import { isJsonObject, type JsonObject } from "../../json/json.ts";
 import type { JobSetup } from "../../ledger/jobs/job-setup.ts";
+import { groupBy } from "../../memory/group-by.ts";
 import type { Route } from "../../plan/plan.ts";
 import { routeOf, schemaOf } from "../../plan/plan.ts";
 import { Made } from "../../plan/requests/request-chains.ts";
@@ -103,7 +104,12 @@ export class EarlierAnswers {
     }
     return positions.map((position, nth) => {
       const step = plan.layout.steps[position % plan.layout.steps.length] as StepLayout;
-      return (lists[nth] as Wanted[]).flatMap(({ found }) => (found && fits(step, found) ? found : []));
+      const list = lists[nth] as Wanted[];
+      // What is known against an answer may be kept with a past cell alone.
+      const failed = new Set(list.flatMap(({ facts }) => (facts.hasFailed ? facts.asked : [])));
+      return list.flatMap(({ found }) =>
+        found && fits(step, found) ? { ...found, hasFailed: failed.has(found.asked) } : [],
+      );
     });
   }
 
@@ -115,12 +121,7 @@ export class EarlierAnswers {
 
   async #read(ranges: BlobRanges, all: Wanted[]): Promise<void> {
     const { states } = this.#cells;
-    const byBlob = new Map<string, Wanted[]>();
-    for (const wanted of all) {
-      const listed = byBlob.get(wanted.blob) ?? [];
-      if (listed.push(wanted) === 1) byBlob.set(wanted.blob, listed);
-    }
-    for (const [blob, listed] of byBlob) {
+    for (const [blob, listed] of groupBy(all, ({ blob }) => blob)) {
       await readIntactAnswers(ranges, blob, listed, (wanted, value) => {
         const { request, schema } = wanted;
         if (isUnfinished(value, schema)) return;

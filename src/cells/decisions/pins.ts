@@ -42,7 +42,7 @@ export function applyDecision(decided: Decided[], kind: DecisionKind, atMs: numb
     decided[entry.cell] =
       kind === "carry"
         ? { ...(earlier as Decided), naming, entry }
-        : { kind: entry.isLifted ? "lift" : kind, atMs, naming, entry, earlier };
+        : { kind: entry.isLifted ? "lift" : (entry.revertsTo ?? kind), atMs, naming, entry, earlier };
   }
 }
 

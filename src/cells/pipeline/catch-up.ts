@@ -4,6 +4,7 @@ import { MADE_WORDS, RequestChains } from "../../plan/requests/request-chains.ts
 import { RequestTable } from "../../plan/requests/request-table.ts";
 import type { Segment } from "../../plan/segments/segment.ts";
 import { Cells } from "../cells.ts";
+import type { Pin } from "../decisions/pins.ts";
 import { Selection } from "../selection.ts";
 import { Gate } from "./gates.ts";
 import { planAllReady } from "./plan-ready.ts";
@@ -39,7 +40,12 @@ export function gainedSegment(copy: Plan, original: Plan): Segment {
 function hasUndecided(cells: Cells): boolean {
   const { gates, plan } = cells;
   const isUndecided = (position: number): boolean => gates?.at(position) === Gate.ready && !cells.isPinned(position);
-  return gates !== undefined && plan.chains.positions.some(isUndecided);
+  // A cell whose pin was lifted may rest on a verdict that was bought under an earlier plan.
+  const isLifted = ([position, { kind }]: [number, Pin]): boolean =>
+    kind === "lift" && cells.standingAt(position) !== undefined && cells.isReady(position);
+  return (
+    gates !== undefined && (plan.chains.positions.some(isUndecided) || [...(cells.pins?.placed ?? [])].some(isLifted))
+  );
 }
 
 /** Copies of a plan's tables, less what `known` has of them. */

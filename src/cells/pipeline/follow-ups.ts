@@ -27,6 +27,7 @@ export interface Standing extends Resolved {
 
 type Judged = Pick<CellView, "plan" | "states" | "leaders"> & {
   gates: Gates | undefined;
+  isUsable(position: number, request: number): boolean;
   failedCheck(position: number, request: number): object | undefined;
 };
 
@@ -60,16 +61,8 @@ export class FollowUps {
       candidate: -1,
     };
     let isLastAttempt = true;
-    for (
-      let request = last;
-      request >= 0 && chains.haveSame(Made.sources, request, last);
-      request = chains.before(request)
-    ) {
-      if (
-        states.stateAt(request) === State.done &&
-        !states.isUnfinished(request) &&
-        !this.#cells.failedCheck(position, request)
-      ) {
+    for (let request = last; request >= 0; request = chains.beforeFromSame(request)) {
+      if (this.#cells.isUsable(position, request)) {
         const verdict = this.#verdictOn(position, request);
         if (verdict < 0 && standing.candidate < 0) standing.candidate = request;
         if (verdict === PASSED) {

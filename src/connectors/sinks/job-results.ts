@@ -113,3 +113,8 @@ export interface JobResults extends ResultLayout {
   /** For each of some rows, its forms with values that must no longer be published. */
   withdrawn(rows: ResultRow[]): Promise<ResultRow[][]>;
 }
+
+/** A value in one text, for a person to read. */
+export function valueText({ text, media }: Pick<StepResult, "text" | "media">): string {
+  return text || media.map(({ name }) => name).join("\n");
+}

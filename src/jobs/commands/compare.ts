@@ -20,6 +20,7 @@ import { RowmillError } from "../../problems/rowmill-error.ts";
 import { comparisonPage } from "../compare/comparison-page.ts";
 import type { Comparison } from "../compare/comparison-schema.ts";
 import { costText } from "../compare/comparison-tables.ts";
+import type { Allowance } from "../compare/run-variants.ts";
 import { allowanceOf, isComplete, requireKeys, startVariant, tidySideJob } from "../compare/run-variants.ts";
 import { scoreVariants } from "../compare/score-variants.ts";
 import {
@@ -43,9 +44,6 @@ export interface Compared {
   comparison: Comparison;
   page(): AsyncIterable<string>;
 }
-
-const OUT_OF_BUDGET =
-  "What is left of the comparison's budget, or of the job's, does not cover the most that the other rows could cost. Raise it, and compare again.";
 
 /**
  * Runs variants of one step on the same rows, and leaves the job as it is. Call it again to resume. An abort while the
@@ -154,7 +152,7 @@ async function compareLocked(
   const records = (await Promise.all(variants.map(({ name }) => findJob(db, name)))) as JobRecord[];
   const cells = await Promise.all(records.map(async (side) => (await engineOf(side).selection(side)).cells));
   const { files, ...scored } = await scoreVariants(ledger, variants, cells, rows);
-  const comparison = { job: located.name, ...standingOf(records), ...scored, page };
+  const comparison = { job: located.name, ...standingOf(records, allowance), ...scored, page };
   return { comparison, page: () => comparisonPage(comparison, files, blobs) };
 }
 
@@ -168,14 +166,17 @@ async function driveTogether(engines: Map<string, Engine>, { wait, signal }: Com
   failure.signal.throwIfAborted();
 }
 
-function standingOf(records: JobRecord[]): Pick<Comparison, "state" | "reason" | "message"> {
+function standingOf(records: JobRecord[], { budgetName }: Allowance): Pick<Comparison, "state" | "reason" | "message"> {
   if (records.some(({ state }) => state === "running")) return { state: "running", reason: "", message: "" };
   const paused = records.find((record) => !isComplete(record));
   if (!paused) return { state: "finished", reason: "", message: "" };
   return {
     state: "paused",
     reason: paused.reason,
-    message: paused.reason === "budget" ? OUT_OF_BUDGET : paused.message,
+    message:
+      paused.reason === "budget"
+        ? `What is left of ${budgetName} does not cover the most that the other rows could cost. Raise it, and compare again.`
+        : paused.message,
   };
 }
 

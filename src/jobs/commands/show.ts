@@ -114,10 +114,16 @@ async function fromNewPlan(
   const described = await describeJob(located, flags);
   if (!described.job) throw new ProblemsFound(unplannedReport(described.problems));
   const job = await withSameEndings(described.job, ledger, record);
-  const planned = await planJob(located, job, options, { ledger, record, nowMs: Date.now(), store: true });
+  let chosen: Promise<number[]> | undefined;
+  const rowsIn = (plan: Plan): Promise<number[]> => (chosen ??= chooseRows(ledger.blobs, plan, [options.row]));
+  const setsAside = async (plan: Plan): Promise<number> => (await rowsIn(plan))[0] as number;
+  const planned = await planJob(located, job, options, { ledger, record, nowMs: Date.now(), store: true, setsAside });
   const problems = [...described.problems, ...planned.problems].filter(({ index }) => index === undefined);
   if (problems.length > 0) throw new ProblemsFound(unplannedReport(problems));
-  const rows = await chooseRows(ledger.blobs, planned.plan, [options.row]);
-  const setAside = await planned.carryOver?.setAside(located.name, rows[0]);
-  return { rows, cells: planned.cells, history: [...(record?.setup.history ?? []), ...(setAside ? [setAside] : [])] };
+  const { plan, cells, setAside } = planned;
+  return {
+    rows: await rowsIn(plan),
+    cells,
+    history: [...(record?.setup.history ?? []), ...(setAside ? [setAside] : [])],
+  };
 }

@@ -15,6 +15,7 @@ import { laneKey } from "../../plan/plan.ts";
 import { planPrefix, removeOtherPlans, savePlan } from "../../plan/plan-store.ts";
 import { inputImageKey } from "../../plan/render/image-marks.ts";
 import { State } from "../../plan/requests/request-states.ts";
+import { formatUsd } from "../../problems/format-amounts.ts";
 import type { Variant } from "./variants.ts";
 
 export interface Allowance {
@@ -22,6 +23,8 @@ export interface Allowance {
   beforeMicroUsd: number;
   /** For its side jobs, which count what all the job's comparisons cost. */
   budgetMicroUsd: number | undefined;
+  /** The budget that sets that limit, for a message. */
+  budgetName: string;
 }
 
 /** What the variants may spend between them. A comparison that is taken up again does not get its budget afresh. */
@@ -38,11 +41,13 @@ export async function allowanceOf(
   ];
   const isResumed = last?.setup.runSettings.asked === asked;
   const beforeMicroUsd = isResumed ? Number(last.setup.remembered.beforeMicroUsd) : compared.spentMicroUsd;
-  const most = Math.min(
-    beforeMicroUsd + (limits.ownMicroUsd ?? Infinity),
-    (limits.jobMicroUsd ?? Infinity) - (all.spentMicroUsd - compared.spentMicroUsd),
-  );
-  return { beforeMicroUsd, budgetMicroUsd: most === Infinity ? undefined : Math.max(0, most) };
+  const ofOwn = beforeMicroUsd + (limits.ownMicroUsd ?? Infinity);
+  const most = Math.min(ofOwn, (limits.jobMicroUsd ?? Infinity) - (all.spentMicroUsd - compared.spentMicroUsd));
+  const [whose, microUsd = Infinity] =
+    most === ofOwn ? ["comparison", limits.ownMicroUsd] : ["job", limits.jobMicroUsd];
+  const budgetName =
+    microUsd === Infinity ? "the job's budget" : `the ${whose}'s budget of ${formatUsd(microUsd / 1e6)}`;
+  return { beforeMicroUsd, budgetMicroUsd: most === Infinity ? undefined : Math.max(0, most), budgetName };
 }
 
 /** Throws unless the keys are set that a variant needs. */

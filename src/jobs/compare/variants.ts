@@ -95,8 +95,7 @@ export async function planVariant(
   const problems = [...described.problems, ...clashesIn(described, planned.plan.layout), ...planned.problems];
   const ofJob = problems.filter(({ index }) => index === undefined);
   if (ofJob.length > 0) throw new ProblemsFound(unplannedReport(ofJob));
-  // What it knows of the earlier plan takes much memory, and a comparison sets nothing aside.
-  return { label, given, name, step, planned: { ...planned, carryOver: undefined } };
+  return { label, given, name, step, planned };
 }
 
 /** Whether a person has approved or edited the job's own cell in this row, as the row now is. */

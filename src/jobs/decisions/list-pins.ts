@@ -1,6 +1,8 @@
 import { valuesOf } from "../../cells/decisions/cell-decisions.ts";
+import type { CellValue } from "../../cells/decisions/decision-store.ts";
 import { type Decided, editsWithoutRow, type PinKind, rowNameOf, type Staleness } from "../../cells/decisions/pins.ts";
 import { nameCells } from "../../cells/decisions/row-names.ts";
+import { valueText } from "../../connectors/sinks/job-results.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import { openCells } from "./decide.ts";
 
@@ -57,7 +59,7 @@ export async function listPins(
   );
   const pins = page.map(([position, decided], nth): PinnedCell => {
     const stale = position < 0 ? undefined : cells.pinAt(position)?.stale;
-    const { text = "", media = [] } = values[nth] ?? {};
+
     const row = names.get(position)?.row;
     return {
       key: rowNameOf({ ...decided, entry: { ...decided.entry, row: row ?? decided.entry.row } }),
@@ -67,7 +69,7 @@ export async function listPins(
       edited: decided.entry.value.isEdited ?? false,
       state: position < 0 ? "without_row" : stale ? "stale" : "current",
       changed: stale ?? "",
-      value: text || media.map((file) => file.name).join("\n"),
+      value: valueText(values[nth] as CellValue),
       at: new Date(decided.atMs).toISOString(),
     };
   });

@@ -1,6 +1,6 @@
 import { DamagedBlob } from "../../blobs/damaged-blob.ts";
 import type { Cells } from "../../cells/cells.ts";
-import { approvals, chosenCells, restores } from "../../cells/decisions/choices.ts";
+import { approvals, chosenCells, restores, withdrawnApprovals } from "../../cells/decisions/choices.ts";
 import type { EditSearch } from "../../cells/import/find-edits.ts";
 import type { Output } from "../../definition/job-schema.ts";
 import { leaderOf } from "../../plan/snapshot/row-identities.ts";
@@ -11,6 +11,8 @@ import { chooseRows, fileNamedBy } from "../start/choose-rows.ts";
 import { unknownStep } from "../start/describe-job.ts";
 import { type Deciding, decide } from "./decide.ts";
 import { compareSheet } from "./import-sheet.ts";
+import type { Restoration } from "./preview-restores.ts";
+import { previewRestores } from "./preview-restores.ts";
 
 /** Which cells to approve or restore. One of the first four must be given. */
 export interface CellChoice extends Pick<PlanOptions, "folder"> {
@@ -23,6 +25,10 @@ export interface CellChoice extends Pick<PlanOptions, "folder"> {
   stale?: boolean;
   /** Only this step. */
   step?: string;
+  /** For an approval: take it back. The cells keep their edits. */
+  undo?: boolean;
+  /** For a restore: only list what it would do. */
+  dryRun?: boolean;
 }
 
 export interface CellsPinned {
@@ -30,6 +36,8 @@ export interface CellsPinned {
   cells: number;
   /** Chosen cells that are left as they were: for an approval those that are not done, are approved or are not as the file shows them, for a restore those with no value before. */
   unchanged: number;
+  /** For a dry run alone, in which `cells` is 0. */
+  changes?: Restoration[];
 }
 
 export async function pinRows(
@@ -39,11 +47,19 @@ export async function pinRows(
   outputs: Output[] = [],
 ): Promise<CellsPinned> {
   const { blobs } = deciding.ledger;
+  if (kind === "approval" ? choice.dryRun : choice.undo)
+    throw new RowmillError("invalid_option", "Only a restore has a dry run, and only an approval can be undone.");
   let chosen = 0;
+  let changes: Restoration[] | undefined;
   const count = await decide(deciding, kind, async (cells, setup) => {
     const positions = await positionsOf(deciding, cells, choice);
     chosen = positions.length;
-    if (kind === "restore") return restores(blobs, cells, setup, positions);
+    if (kind === "restore") {
+      const choices = restores(blobs, cells, setup, positions);
+      if (choice.dryRun) changes = await previewRestores(blobs, cells, choices);
+      return changes ? [] : choices;
+    }
+    if (choice.undo) return [withdrawnApprovals(cells, positions)];
     const unseen = await shownOtherwise({ blobs, cells, setup }, choice, outputs);
     return approvals(
       blobs,
@@ -51,7 +67,7 @@ export async function pinRows(
       positions.filter((position) => !unseen.has(leaderOf(cells.leaders, position))),
     );
   });
-  return { cells: count, unchanged: chosen - count };
+  return { cells: count, unchanged: chosen - (changes?.length ?? count), changes };
 }
 
 /** Whoever approves the rows of a table has read its values, and so approves no others. */

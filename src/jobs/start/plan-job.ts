@@ -12,9 +12,10 @@ import type { JobRecord } from "../../ledger/jobs/job-record.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import { makePlan, type Planned } from "../../plan/make-plan.ts";
 import { followUpRoutes } from "../../plan/pipeline/follow-up-routes.ts";
-import type { Plan } from "../../plan/plan.ts";
+import type { Plan, Route } from "../../plan/plan.ts";
 import { addSegment } from "../../plan/segments/segment.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
+import { collectBuffers } from "../../threads/buffer-pool.ts";
 import type { Located } from "../locate-job.ts";
 import type { PlanOptions } from "../options.ts";
 import { hostsOf } from "./plan-signature.ts";
@@ -22,9 +23,10 @@ import { hostsOf } from "./plan-signature.ts";
 export interface PlannedJob extends Planned {
   /** As they stand in the ledger. */
   cells: Cells;
-  /** These two are absent for a job's first plan. */
+  /** Absent for a job's first plan. */
   changes: Changes | undefined;
-  carryOver: CarryOver | undefined;
+  /** The prefix of the past cells that it has stored, if any. */
+  setAside: string | undefined;
 }
 
 export interface PlanContext {
@@ -35,6 +37,8 @@ export interface PlanContext {
   /** False only checks. The ledger's blobs must then be `ScratchBlobs`, since some jobs' rows are stored all the same. */
   store: boolean;
   comparison?: Plan["comparison"];
+  /** Of the earlier plan's cells that do not go on, those to store: all, or those of the row that this finds. Default: none. */
+  setsAside?: "all" | ((plan: Plan) => Promise<number>);
 }
 
 /** Reads and checks every row of a described job, and gives each cell what the job already has for it. */
@@ -42,35 +46,14 @@ export async function planJob(
   located: Located,
   job: Job,
   options: PlanOptions,
-  { ledger, record, nowMs, store, comparison }: PlanContext,
+  context: PlanContext,
 ): Promise<PlannedJob> {
-  const { signal, onProgress } = options;
-  const rows = located.source.kind === "edition" ? located.source.file : options.rows;
-  if (!job.input && !rows) throw new RowmillError("missing_input", 'The job names no data file. Add "input: FILE".');
-  const carryOver =
-    ledger && record && record.setup.lost !== "plan"
-      ? new CarryOver(ledger.blobs, await loadEarlier(ledger, record.setup), options)
-      : undefined;
+  const { ledger, nowMs, store } = context;
   // Pinned cells are found by their rows.
   const isPinned = ledger !== undefined && (await hasDecisionSince(ledger.db, jobHash(located.name), 0));
-  const planned = await makePlan({
-    name: located.name,
-    job,
-    rows,
-    folder: options.folder === false ? undefined : located.folder,
-    hosts: hostsOf(located.environment),
-    nowMs,
-    blobs: store ? ledger?.blobs : undefined,
-    scratch: ledger?.blobs,
-    needsRows: isPinned,
-    urls: options.urls ?? false,
-    earlier: carryOver,
-    signal,
-    onRows: onProgress && ((count) => onProgress({ phase: "checking", rows: count })),
-  });
-  const { plan } = planned;
-  plan.comparison = comparison;
-  const { changes, outdatedRedos } = (await carryOver?.finish(plan)) ?? {};
+  const { outdatedRedos, ...planned } = await carriedPlan(located, job, options, context, isPinned);
+  const { plan, changes } = planned;
+  if (changes) collectBuffers();
   if (ledger && outdatedRedos?.size) {
     const target = { name: located.name, ledger, plan, hosts: hostsOf(located.environment), nowMs };
     addSegment(plan, await renewRedos(target, planned.leaders, outdatedRedos));
@@ -93,7 +76,50 @@ export async function planJob(
   const cells = await cellsOfPlan();
   plan.madeAt = cells.states.revision;
   const tries = ledger && (await laterTries(ledger, cells, (position) => changes?.causes[position] !== Cause.carried));
-  if (!tries?.positions.length) return { ...planned, cells, changes, carryOver };
+  if (!tries?.positions.length) return { ...planned, cells };
   addSegment(plan, tries);
-  return { ...planned, cells: await cellsOfPlan(), changes, carryOver };
+  return { ...planned, cells: await cellsOfPlan() };
+}
+
+type Carried = Omit<PlannedJob, "cells"> & { outdatedRedos: Map<Route, number[]> | undefined };
+
+/** Nothing that this returns holds the earlier plan, so that is never in memory beside the new one's cells. */
+async function carriedPlan(
+  located: Located,
+  job: Job,
+  options: PlanOptions,
+  { ledger, record, nowMs, store, comparison, setsAside }: PlanContext,
+  needsRows: boolean,
+): Promise<Carried> {
+  const { signal, onProgress } = options;
+  const rows = located.source.kind === "edition" ? located.source.file : options.rows;
+  if (!job.input && !rows) throw new RowmillError("missing_input", 'The job names no data file. Add "input: FILE".');
+  const carryOver =
+    ledger && record && record.setup.lost !== "plan"
+      ? new CarryOver(ledger.blobs, await loadEarlier(ledger, record.setup), options)
+      : undefined;
+  const planned = await makePlan({
+    name: located.name,
+    job,
+    rows,
+    folder: options.folder === false ? undefined : located.folder,
+    hosts: hostsOf(located.environment),
+    nowMs,
+    blobs: store ? ledger?.blobs : undefined,
+    scratch: ledger?.blobs,
+    needsRows,
+    urls: options.urls ?? false,
+    earlier: carryOver,
+    signal,
+    onRows: onProgress && ((count) => onProgress({ phase: "checking", rows: count })),
+  });
+  const { plan } = planned;
+  plan.comparison = comparison;
+  const { changes, outdatedRedos } = (await carryOver?.finish(plan)) ?? {};
+  const isSound = planned.problems.every(({ index }) => index !== undefined);
+  const setAside =
+    setsAside && isSound
+      ? await carryOver?.setAside(located.name, setsAside === "all" ? undefined : await setsAside(plan))
+      : undefined;
+  return { ...planned, changes, outdatedRedos, setAside };
 }

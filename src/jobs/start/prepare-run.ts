@@ -101,12 +101,12 @@ export async function prepareRun(
   const { planJob } = await import("./plan-job.ts");
   // What `keepDone` was given for lies behind the job, unless this is still its trial.
   const keeps = options.keepDone ?? (goesOnWith?.setup.inForce && kept?.keepDone);
-  const context = { ledger, record: inForce, nowMs: engine.now(), store: true };
+  const context = { ledger, record: inForce, nowMs: engine.now(), store: true, setsAside: "all" as const };
   const plan = async (): Promise<PlannedJob> => {
     const once = (): Promise<PlannedJob> => planJob(located, job, { ...options, keepDone: keeps }, context);
     const first = await once();
     // Answers that could not be read were not recognised where the input holds them.
-    return input !== undefined && first.carryOver && (await mendAnswers(engine)) ? once() : first;
+    return input !== undefined && first.changes && (await mendAnswers(engine)) ? once() : first;
   };
   const [planned, planSignature] =
     input === undefined || !isSettled ? [await plan(), ""] : await signed(description, input, plan);

@@ -82,6 +82,21 @@ export function totalCost(steps: StepEstimate[], field: "estimated_cost_usd" | "
   return Math.round(steps.reduce((sum, step) => sum + (step[field] ?? 0), 0) * 1e6) / 1e6;
 }
 
+/** A check that is new may fail answers that were done until now. */
+function failureNote(selection: Selection, step: number, count: number): string {
+  const { cells, plan } = selection;
+  const checks = new Set<string>();
+  if (cells.hasFailedChecks || cells.followUps) {
+    selection.eachChosen((position) => {
+      if (position % plan.layout.steps.length !== step || cells.resolve(position).status !== "failed") return;
+      const check = cells.faultAt(position)?.check;
+      if (check) checks.add(check);
+    });
+  }
+  const ofChecks = checks.size > 0 ? `, or now fail a check (${[...checks].join(", ")})` : "";
+  return `${plural(count, "request")} failed earlier${ofChecks}.`;
+}
+
 function notesOn(report: CheckReport, facts: PlanFacts, budgetNotes: Map<string, string>): Message[] {
   const { selection, findings, triedUrls, hasUnappliedSteps } = facts;
   const { routes, layout } = selection.plan;
@@ -107,7 +122,7 @@ function notesOn(report: CheckReport, facts: PlanFacts, budgetNotes: Map<string,
     const hasPriceList = routes.some(
       ({ step: owner, lane }) => owner === step.name && adapterFor(lane.provider).limits(lane).priceList,
     );
-    if (step.failed > 0) notes.push(advise(`${name}${plural(step.failed, "request")} failed earlier.`, "retry_failed"));
+    if (step.failed > 0) notes.push(advise(name + failureNote(selection, index, step.failed), "retry_failed"));
     if (step.requests === 0) continue;
     if (step.reasons.input_changed > 0) {
       const usd = step.estimated_cost_usd && (step.estimated_cost_usd * step.reasons.input_changed) / step.requests;

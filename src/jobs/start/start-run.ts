@@ -105,7 +105,7 @@ export async function commitStart(engine: Engine, start: Start, isRetry: boolean
   const { located, prepared, runSettings, selection } = start;
   const routes = selection.plan.routes.filter(({ origin }, index) => origin !== "earlier" && selection.uses(index));
   const lanes = [...new Map(routes.map(({ lane }) => [laneKey(lane), lane])).values()];
-  const setAside = await prepared.planned?.carryOver?.setAside(located.name);
+  const setAside = prepared.planned?.setAside;
   const setup: JobSetup = {
     ...prepared.setup,
     ...(await trialOf(engine, start)),

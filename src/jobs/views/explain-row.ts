@@ -20,6 +20,7 @@ import { joinedCells, joinedColumns } from "../../connectors/sinks/columns/joine
 import { resultColumns } from "../../connectors/sinks/columns/result-columns.ts";
 import { rowKeyReader } from "../../connectors/sinks/columns/row-key.ts";
 import type { ResultRow, StepLayout, StepResult } from "../../connectors/sinks/job-results.ts";
+import { valueText } from "../../connectors/sinks/job-results.ts";
 import type { AnswerFault } from "../../definition/answer-checker.ts";
 import { splitConstants } from "../../definition/liquid/constants.ts";
 import { TemplateError } from "../../definition/template-error.ts";
@@ -69,10 +70,6 @@ export function faultOf(error: string | undefined, check = ""): ShownStep["error
   if (!error) return null;
   const [, code = "", message = error] = /^([\w.-]+): (.*)$/s.exec(error) ?? [];
   return { code, check, message };
-}
-
-function valueText({ text, media }: Pick<StepResult, "text" | "media">): string {
-  return text || media.map(({ name }) => name).join("\n");
 }
 
 async function rowAt({ ledger, cells }: Subject, index: number, inputs?: number[]): Promise<ResultRow> {
@@ -145,9 +142,7 @@ async function explainRequest(
   const state = states.stateAt(request);
   const shown = shownRequest(cells, position);
   const rejection = receipt && states.wasRejected(request) ? judge(receipt.value, schemaOf(plan, request)) : undefined;
-  const objection = states.objects(request)
-    ? { code: "check_failed", check: "judge", message: "It said no." }
-    : undefined;
+  const objection = states.objects(request) ? cells.judgeFault(request) : undefined;
   const fault: (AnswerFault & { check?: string }) | undefined =
     state === State.failed
       ? (rejection ?? faultOf(receipt?.value.error) ?? states.faultAt(request))

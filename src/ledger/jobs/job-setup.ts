@@ -115,6 +115,6 @@ export interface OutputRecord {
   path: string;
   rows: number;
   guardedCells: number;
-  warnings: { code: string; message: string }[];
+  warnings: { code: string; message: string; index?: number; row?: number; column?: string }[];
   error?: { code: string; message: string };
 }

@@ -79,6 +79,12 @@ export class RequestChains {
     return request < this.#cells ? -1 : this.#before.at(request - this.#cells) | 0;
   }
 
+  /** The same, but also -1 where the one before was made from other answers of the cell's inputs. */
+  beforeFromSame(request: number): number {
+    const before = this.before(request);
+    return before >= 0 && this.haveSame(Made.sources, before, request) ? before : -1;
+  }
+
   /** -1 if no judge has been asked. A group's are its leader's. */
   latestVerdict(position: number): number {
     return this.#latestVerdicts?.[position] || -1;

@@ -19,6 +19,7 @@ import {
 } from "../../ledger/batches/manifests.ts";
 import { change, type Ledger } from "../../ledger/ledger.ts";
 import { DIGEST_WORDS, DigestIndex, wordsOf } from "../../memory/digests.ts";
+import { groupBy } from "../../memory/group-by.ts";
 import { NumberColumn } from "../../memory/number-column.ts";
 import { advise } from "../../problems/remedies.ts";
 import { Turns } from "../../threads/turns.ts";
@@ -202,16 +203,12 @@ export class RequestStates {
 
   /** The answers to done requests. Leaves out those that are damaged, which fails their requests. */
   async readAnswers(ranges: BlobRanges, requests: number[]): Promise<Map<number, AnswerValue>> {
-    const byBlob = new Map<string, (StoredAnswer & { request: number })[]>();
     const values = new Map<number, AnswerValue>();
-    for (const request of requests) {
-      const blob = this.answersAt(request);
+    for (const [blob, listed] of groupBy(requests, (request) => this.answersAt(request))) {
       if (blob === undefined) continue;
-      const wanted = byBlob.get(blob) ?? [];
-      if (wanted.push(Object.assign(new StoredAnswer(this.slot[this.ownerOf(request)] as number), { request })) === 1)
-        byBlob.set(blob, wanted);
-    }
-    for (const [blob, wanted] of byBlob) {
+      const wanted = listed.map((request) =>
+        Object.assign(new StoredAnswer(this.slot[this.ownerOf(request)] as number), { request }),
+      );
       const damaged = await readIntactAnswers(
         ranges,
         blob,

@@ -15,27 +15,24 @@ import { type Call, type Endpoint, endpoint } from "./endpoint.ts";
 import { idempotencyKeyOf, replyWithJob } from "./job-endpoints.ts";
 import { jobViewSchema } from "./job-reply.ts";
 import { forCaller } from "./remedy-words.ts";
-import { editsQuery, importQuery, pageOf, pinSchema } from "./requests.ts";
+import { approveSchema, editsQuery, importQuery, pageOf, restoreSchema } from "./requests.ts";
 import { paging } from "./row-replies.ts";
 
 const cells = z.int().describe("Those that were pinned. A group counts once.");
 
+const editSchema = z.object({
+  row: z.int(),
+  key: z.string(),
+  step: z.string(),
+  column: z.string(),
+  before: z.string(),
+  after: z.string(),
+});
 const importedSchema = z.object({
   rows: z.int().describe("Those of the file."),
   cells,
   edit_count: z.int(),
-  edits: z
-    .array(
-      z.object({
-        row: z.int(),
-        key: z.string(),
-        step: z.string(),
-        column: z.string(),
-        before: z.string(),
-        after: z.string(),
-      }),
-    )
-    .describe(`The first ${MAX_PAGE_ROWS}, cut short for reading.`),
+  edits: z.array(editSchema).describe(`The first ${MAX_PAGE_ROWS}, cut short for reading.`),
   warning_count: z.int(),
   warnings: z
     .array(z.object({ code: z.string(), message: z.string(), remedy: z.string(), row: z.int(), column: z.string() }))
@@ -77,26 +74,39 @@ async function decidingOf(
   };
 }
 
+function forReading<Edit extends { before: string; after: string }>(edits: Edit[]): Edit[] {
+  return edits
+    .slice(0, MAX_PAGE_ROWS)
+    .map((edit) => ({ ...edit, before: shortened(edit.before), after: shortened(edit.after) }));
+}
+
 function pinEndpoint(verb: "approve" | "restore", summary: string): Endpoint {
   return endpoint({
     operation: `${verb}Rows`,
     method: "post",
     path: `/v1/jobs/{id}/${verb}`,
     summary,
-    body: pinSchema,
+    body: (verb === "approve" ? approveSchema : restoreSchema) as z.ZodType<
+      z.infer<typeof approveSchema> & z.infer<typeof restoreSchema>
+    >,
     reply: z.object({
       cells,
       unchanged: z.int().describe("Chosen cells that are left as they were."),
+      changes: z
+        .array(editSchema.omit({ column: true }))
+        .describe(`For a restore's dry run: the first ${MAX_PAGE_ROWS}, cut short for reading.`),
       job: jobViewSchema,
     }),
     async answer(call) {
-      const { rows, indexes, all, stale, step } = call.body;
+      const { rows, indexes, all, stale, step, undo, dry_run: dryRun } = call.body;
       const request = {
         rows: rows?.length ? rows : undefined,
         indexes: indexes?.length ? indexes : undefined,
         all,
         stale,
         step,
+        undo,
+        dryRun,
       };
       const deciding = await decidingOf(call, { verb, key: idempotencyKeyOf(call), request });
       const pinned = await pinRows(deciding, verb === "approve" ? "approval" : "restore", {
@@ -104,7 +114,7 @@ function pinEndpoint(verb: "approve" | "restore", summary: string): Endpoint {
         folder: false,
       });
       call.front.nudge();
-      return { ...pinned, job: await replyWithJob(call) };
+      return { ...pinned, changes: forReading(pinned.changes ?? []), job: await replyWithJob(call) };
     },
   });
 }
@@ -136,9 +146,7 @@ export const EDIT_ENDPOINTS = [
       return {
         ...counts,
         edit_count: edits.length,
-        edits: edits
-          .slice(0, MAX_PAGE_ROWS)
-          .map((edit) => ({ ...edit, before: shortened(edit.before), after: shortened(edit.after) })),
+        edits: forReading(edits),
         warning_count: warnings.length,
         warnings: warnings
           .slice(0, MAX_PAGE_ROWS)

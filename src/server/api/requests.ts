@@ -78,7 +78,7 @@ export const retrySchema = z.strictObject({
   idempotency_key,
 });
 
-export const pinSchema = z.strictObject({
+const pinSchema = z.strictObject({
   rows: z.array(z.string()).optional().describe("Keys, names of groups or row numbers."),
   indexes: retrySchema.shape.indexes,
   all: flag("Every row."),
@@ -86,6 +86,9 @@ export const pinSchema = z.strictObject({
   step: retrySchema.shape.step,
   idempotency_key,
 });
+
+export const approveSchema = pinSchema.extend({ undo: flag("Take the approvals back.") });
+export const restoreSchema = pinSchema.extend({ dry_run: flag("Only list what it would do.") });
 
 export const previewSchema = z.strictObject({ template: z.string().max(100_000).optional() });
 export const sampleWebhookSchema = z.strictObject({ webhook_url, webhook_token });

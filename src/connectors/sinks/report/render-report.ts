@@ -13,7 +13,7 @@ import type { OutputContext } from "../output-context.ts";
 import type { OutputTally } from "../output-tally.ts";
 import { html } from "./html.ts";
 import { REPORT_STYLE } from "./report-style.ts";
-import { type Field, isEmbedded, type RowSource, rowCard } from "./row-card.ts";
+import { type Field, isEmbedded, PIN_MARKS, type RowSource, rowCard } from "./row-card.ts";
 import { sampleRows } from "./sample-rows.ts";
 import { sourceImages } from "./source-images.ts";
 import { summary } from "./summary.ts";
@@ -33,7 +33,8 @@ export async function* renderReport(
   const sample = await sampleRows(results, templates.when && (await chosenRows(results, templates, tally)));
   const rows = [...sample.failed, ...sample.others];
   const sourceOf = sourceReader(results, templates, context, tally);
-  const sources = new Map(rows.map((row) => [row, sourceOf(row)]));
+  const sources = new Map(rows.map((row) => [row.index, sourceOf(row)]));
+  const marks = results.steps.flatMap((_, step) => PIN_MARKS.map((fact) => ({ name: fact, step, fact })));
   const linked = mediaOf(rows).filter((file) => !isEmbedded(file));
   const locate = await new MediaLocations(results.job, output.path, context).publish(linked, false);
   const hasRemote = [...sources.values()].some(({ images }) =>
@@ -60,9 +61,9 @@ ${hasRemote && html`<label><input type="checkbox" id="remote"> Load the source i
     if (shown.length === 0) continue;
     const share = `${shown.length < count ? `${shown.length} of ` : ""}${plural(count, "row")}`;
     yield html`<section><h2>${title} <span class="quiet">${share}</span></h2>\n`.source;
-    for (const row of shown) {
+    for (const row of (await results.withOptional?.(shown, marks)) ?? shown) {
       context.signal?.throwIfAborted();
-      yield (await rowCard(row, sources.get(row) as RowSource, results.steps, context.blobs, locate)).source;
+      yield (await rowCard(row, sources.get(row.index) as RowSource, results.steps, context.blobs, locate)).source;
     }
     yield "</section>\n";
   }

@@ -11,6 +11,9 @@ import { embeddedImage } from "./source-images.ts";
 const MAX_SHOWN_CHARACTERS = 2000;
 const MAX_SHOWN_EMBEDDING_CHARACTERS = 120;
 
+/** A card's row has these as its `optional` cells, for each step in turn. */
+export const PIN_MARKS = ["edited", "approved", "stale"] as const;
+
 export type Field = [name: string, value: Cell];
 
 export interface RowSource {
@@ -34,7 +37,10 @@ export async function rowCard(
   locate: LocateMedia,
 ): Promise<Html> {
   const parts = await Promise.all(
-    steps.map((step, at) => stepPart(step, row.results[at] as StepResult, blobs, locate)),
+    steps.map((step, at) => {
+      const marks = PIN_MARKS.filter((_, nth) => cellText(row.optional?.[at * PIN_MARKS.length + nth]) === "true");
+      return stepPart(step, row.results[at] as StepResult, marks, blobs, locate);
+    }),
   );
   return html`<article>
 <h3>Row ${formatCount(row.number)}${key && html` <span class="quiet">${shortened(key)}</span>`}</h3>
@@ -45,7 +51,13 @@ ${others.length > 0 && html`<details><summary>Other columns</summary>${fieldList
 `;
 }
 
-async function stepPart(step: StepLayout, result: StepResult, blobs: Blobs, locate: LocateMedia): Promise<Html> {
+async function stepPart(
+  step: StepLayout,
+  result: StepResult,
+  marks: string[],
+  blobs: Blobs,
+  locate: LocateMedia,
+): Promise<Html> {
   const { status, error, text, media } = result;
   const cells = namedResultCells(step, result, (file) => locate(file) || file.name);
   const columns = text && step.yields !== "image" ? valueColumns(step).slice(0, step.fields?.length ?? 1) : [];
@@ -61,7 +73,7 @@ async function stepPart(step: StepLayout, result: StepResult, blobs: Blobs, loca
     }),
   );
   return html`<div class="step">
-<h4>${step.name} <span class="status ${status}">${status}</span></h4>
+<h4>${step.name} <span class="status ${status}">${[status, ...marks].join(", ")}</span></h4>
 ${error && html`<p class="text error">${shortened(error)}</p>`}${fieldList(fields, limit)}
 ${files.length > 0 && html`<div class="images">${files}</div>`}
 </div>`;
