@@ -5,7 +5,8 @@ import { storedChecks } from "./checks.ts";
 import { features, fullLedger, laterWeeks, quickCommands } from "./features.ts";
 import { pacing } from "./pacing.ts";
 import { pipelineFlow, pipelineSizes } from "./pipelines.ts";
-import { checkRace, imageRace, textRace } from "./races.ts";
+import { checkRace, imageRace, liveRace, textRace, waitRace } from "./races.ts";
+import { rateLimits } from "./rate-limits.ts";
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -28,6 +29,16 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
   weeks: () => laterWeeks(500_000),
   ledger: () => fullLedger(1_000_000),
   pacing,
+  wait: () => waitRace(3000, rounds),
+  live: async () => {
+    for (const [rows, liveMs] of [
+      [10_000, 0],
+      [100_000, 0],
+      [10_000, 200],
+    ] as const)
+      await liveRace(rows, liveMs, rounds);
+  },
+  limits: rateLimits,
   pipeline: () => pipelineSizes([50_000, 100_000, 200_000]),
   flow: pipelineFlow,
   workers: () => import("./workers.ts").then(({ workers }) => workers(rounds)),

@@ -71,6 +71,25 @@ export async function textRace(rows: number, rounds: number, peers: string[]): P
   await race(`${rows} text rows`, { rows, runners }, rounds);
 }
 
+/** What a user waits, pilot and polls included, when a batch takes 20 seconds. */
+export async function waitRace(rows: number, rounds: number): Promise<void> {
+  const input = await catalog(rows);
+  const runners = {
+    rowmill: [...ROWMILL, "run", input, ...TEXT_STEP, "--out", "out.csv", ...HERE],
+    "plain script": [process.execPath, peer("plain-script.mjs"), "text", input, "out.csv"],
+  };
+  await race(`${rows} rows, batches of 20 s`, { rows, simulator: { runMs: 20_000 }, runners }, rounds);
+}
+
+export async function liveRace(rows: number, liveMs: number, rounds: number): Promise<void> {
+  const input = await catalog(rows);
+  const runners = {
+    rowmill: [...ROWMILL, "run", input, ...TEXT_STEP, "--live", "--out", "out.csv", ...HERE],
+    script: [process.execPath, peer("live-script.mjs"), input, "out.csv"],
+  };
+  await race(`${rows} live calls of ${liveMs} ms`, { rows, simulator: { liveMs }, runners }, rounds);
+}
+
 export async function imageRace(rows: number, rounds: number): Promise<void> {
   const input = await catalog(rows);
   const step = ["--kind", "image", "--model", "gpt-image-2.5-flare", "--prompt", IMAGE_PROMPT];

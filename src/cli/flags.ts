@@ -56,7 +56,10 @@ export const readFlags: Flags = (command) =>
 export const stepFlags: Flags = (command) =>
   command
     .optionsGroup("The step (with a job file, these override it):")
-    .option("--provider <name>", "openai, azure, sume, anthropic or gemini (default: from the model's name)")
+    .option(
+      "--provider <name>",
+      "openai, azure, sume, anthropic, gemini, or another server's name, such as ollama (default: from the model's name)",
+    )
     .option("--kind <kind>", "text (default), image or embedding")
     .option("--model <name>", "such as gpt-6-luna")
     .option("--prompt <template>", "such as 'Write a title for {{Product name}}'")
@@ -75,7 +78,11 @@ export const spendFlags: Flags = (command) =>
     .option("--budget <usd>", "the most this job may spend over all its runs; it is remembered", decimal)
     .option("-y, --yes", "do not ask before spending")
     .option("--live", "use the ordinary endpoint, at its full price")
-    .option("--no-pilot", "do not send a small first batch ahead of a large new step")
+    .option(
+      "--deadline <when>",
+      "finish by then, sending live what Batch will not return in time: 6h, 17:30, an ISO time, or none",
+    )
+    .option("--no-pilot", "do not send a few requests ahead of a large new step")
     .option("--skip-invalid", "run the good rows; the bad ones come out as invalid");
 
 export const scopeFlags: Flags = (command) =>

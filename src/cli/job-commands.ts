@@ -138,7 +138,11 @@ export async function driven<T extends JobStatus>(
 ): Promise<T> {
   tuneV8();
   const display = new ProgressDisplay();
-  const signal = stopSignal(() => display.print(["Stopping. Press Ctrl-C again to stop at once; that is safe too."]));
+  const signal = stopSignal(() =>
+    display.print([
+      "Stopping. Press Ctrl-C again to stop at once, which loses only the replies to live calls under way.",
+    ]),
+  );
   const confirm = ask && ((report: CheckReport) => (ask as NonNullable<typeof ask>)(question(report)));
   const options = { ...libraryOptions<RunOptions>(given), signal, confirm, onProgress: display.show };
   const job = await verb(options).finally(() => display.print([]));

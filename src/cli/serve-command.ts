@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import type { Command } from "commander";
 import type { ServeOptions } from "../server/serve.ts";
-import { jsonFlag, libraryOptions, paceFlags, wholeNumber, withFlags } from "./flags.ts";
+import { jsonFlag, libraryOptions, paceFlags, repeated, wholeNumber, withFlags } from "./flags.ts";
 import { stopSignal } from "./stop-signal.ts";
 import { printJson, printLines } from "./terminal.ts";
 
@@ -13,6 +13,7 @@ export function addServeCommand(program: Command): void {
     .option("--host <address>", "default: 127.0.0.1; 0.0.0.0 listens on every address")
     .option("--public-url <url>", "where others reach the server, for links to media and feeds")
     .option("--allow-private-urls", "let input_url and webhook_url reach this machine and its network")
+    .option("--allow-provider <name>", "let jobs use this named provider, such as ollama (repeatable)", repeated)
     .option("--state <dir|url>", "the ledger: a folder or postgres://… (default: ROWMILL_STATE, else ./.rowmill)");
   withFlags(serve, jsonFlag, paceFlags).action((given) => serveUntilStopped(libraryOptions(given), given.json));
 }

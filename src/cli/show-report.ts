@@ -1,7 +1,7 @@
 import type { StepEstimate } from "../cost/estimate.ts";
 import { reasonsText } from "../cost/reasons.ts";
 import type { CheckReport } from "../jobs/start/check-report.ts";
-import { formatCount, formatUsd, plural } from "../problems/format-amounts.ts";
+import { formatCount, formatMinute, formatUsd, plural } from "../problems/format-amounts.ts";
 import type { Problem } from "../problems/problem.ts";
 import { formatBytes, inert, type Paint } from "./terminal.ts";
 
@@ -67,6 +67,10 @@ function planLines(report: CheckReport, paint: Paint): string[] {
   const { steps, budget_usd, spent_usd } = report;
   const lines = [paint("bold", "Plan"), ...steps.flatMap(stepLines).map((line) => `  ${inert(line)}`)];
   if (steps.length > 1 && steps.some(({ requests }) => requests > 0)) lines.push(`  In all: ${costOf(report)}`);
+  if (report.deadline) {
+    const atWorst = costOf({ ...report, estimated_cost_usd: report.deadline_cost_usd });
+    lines.push(`  Deadline: ${formatMinute(report.deadline)}. If all of it has to go live: ${atWorst}`);
+  }
   if (budget_usd !== null) lines.push(`  Budget: ${formatUsd(budget_usd)}, of which ${formatUsd(spent_usd)} is spent`);
   return [...lines, ...report.notes.map((note) => paint("dim", `  ${inert(note)}`))];
 }
@@ -85,7 +89,11 @@ function stepLines(step: StepEstimate): string[] {
   const head = `${step.name}${models}: ${states.filter(Boolean).join(", ")}`;
   if (step.requests === 0) return [head];
   const sizes = [
-    step.batches > 0 ? plural(step.batches, "batch") : "live calls",
+    step.batches > 0
+      ? plural(step.batches, "batch")
+      : step.mode === "flex"
+        ? "live calls in the flex tier"
+        : "live calls",
     formatBytes(step.bytes),
     step.input_tokens > 0 && `about ${plural(step.input_tokens, "input token")}`,
   ];
@@ -98,6 +106,7 @@ export function costOf({
   max_cost_usd: most,
 }: Pick<StepEstimate, "estimated_cost_usd" | "max_cost_usd">): string {
   if (expected === null) return "cost not known";
+  if (most === 0) return "free";
   if (most === expected) return `at most ${formatUsd(most)}`;
   return `about ${formatUsd(expected)}${most === null ? "" : `, at most ${formatUsd(most)}`}`;
 }

@@ -1,5 +1,5 @@
 import type { JobStatus } from "../jobs/job-status.ts";
-import { formatCount, formatUsd, plural } from "../problems/format-amounts.ts";
+import { formatCount, formatMinute, formatUsd, plural } from "../problems/format-amounts.ts";
 import { placed } from "./show-report.ts";
 import { formatDuration, inert, type Paint, shortPath } from "./terminal.ts";
 
@@ -48,10 +48,13 @@ export function statusLines(status: JobStatus, command: (verb: string) => string
       `Batches: ${batches.map(([state, count]) => `${formatCount(count)} ${BATCH_WORDS[state as keyof typeof BATCH_WORDS]}`).join(", ")}`,
     status.reserved_usd > 0 && `Reserved for open batches: ${formatUsd(status.reserved_usd)}`,
     status.waiting_for &&
-      `Waiting for ${status.waiting_for}, since ${minute(status.waiting_since)} (${formatDuration(waitedMs)})`,
+      `Waiting for ${status.waiting_for}, since ${formatMinute(status.waiting_since)} (${formatDuration(waitedMs)})`,
     waitedMs > OVERDUE_MS &&
       "That is longer than usual. Nothing is sent again while the provider still has it; export and cancel both work now.",
-    status.collect_by && `Collect the results by ${minute(status.collect_by)}`,
+    status.collect_by && `Collect the results by ${formatMinute(status.collect_by)}`,
+    status.deadline_missed
+      ? `The deadline of ${formatMinute(status.deadline)} was missed`
+      : status.deadline && status.state !== "finished" && `Deadline: ${formatMinute(status.deadline)}`,
     pinned.length > 0 && `Pinned cells: ${pinned.join(", ")}`,
     status.failed_redos > 0 && `${plural(status.failed_redos, "redo")} failed, and those cells keep their values:`,
     ...status.errors
@@ -138,8 +141,4 @@ function trialLines({ trial_waiting, sample }: JobStatus): string[] {
       ? "This is a trial, and the job is as it was. To apply it, give the same command without --sample. These rows count towards that run."
       : "A trial of another definition is waiting. It changes nothing until a full run is given its flags.",
   ];
-}
-
-function minute(isoTime: string): string {
-  return `${isoTime.slice(0, 16).replace("T", " ")} UTC`;
 }

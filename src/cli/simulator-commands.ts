@@ -20,6 +20,9 @@ interface SimulateFlags {
   seed?: number;
   queueTokens?: number;
   credit?: number;
+  liveTime?: number;
+  cacheHits?: number;
+  rpm?: number;
   fault?: string[];
   json?: boolean;
 }
@@ -41,6 +44,9 @@ export function addSimulatorCommands(program: Command): void {
     .option("--port <number>", "default: any free port", wholeNumber)
     .option("--run-time <duration>", "how long a batch runs (default: no time)", durationMs)
     .option("--queue-tokens <number>", "the queue's limit for each model", wholeNumber)
+    .option("--live-time <duration>", "how long a live call takes (default: no time)", durationMs)
+    .option("--rpm <number>", "the limit on live calls in a minute", wholeNumber)
+    .option("--cache-hits <rate>", "the share, from 0 to 1, of requests that find a cached prefix (default: 0)", rate)
     .option("--credit <usd>", "what the wallet holds", decimal)
     .option("--fault <name>", "meet this fault once (repeatable)", repeated)
     .option("--chaos <rate>", "the chance, from 0 to 1, that a call or a batch meets a fault", rate)
@@ -75,6 +81,9 @@ async function simulateCommand({
   seed,
   queueTokens,
   credit,
+  liveTime,
+  cacheHits,
+  rpm,
   fault = [],
   json,
 }: SimulateFlags): Promise<void> {
@@ -92,6 +101,9 @@ async function simulateCommand({
     seed,
     maxQueuedTokens: queueTokens,
     creditUsd: credit,
+    liveMs: liveTime,
+    liveLimits: { requestsPerMinute: rpm },
+    cacheHitRate: cacheHits,
   });
   for (const name of fault) simulator.inject(name as FaultName);
   const { url, environment } = simulator;

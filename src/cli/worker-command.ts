@@ -17,7 +17,9 @@ export function addWorkerCommand(program: Command): void {
 
 async function workerCommand(given: Record<string, unknown>): Promise<void> {
   const signal = stopSignal(() =>
-    log("Finishing the steps under way. Press Ctrl-C again to stop at once; that is safe too."),
+    log(
+      "Finishing the steps under way. Press Ctrl-C again to stop at once, which loses only the replies to live calls under way.",
+    ),
   );
   const told = new Set<string>();
   await work({

@@ -1,6 +1,7 @@
 import type { Changes } from "../cells/changes.ts";
-import type { Selection } from "../cells/selection.ts";
+import { type Selection, spread } from "../cells/selection.ts";
 import { NO_TALLY } from "../ledger/batches/batch.ts";
+import { readQueueLimits } from "../ledger/batches/queues.ts";
 import type { RunSettings } from "../ledger/jobs/job-setup.ts";
 import type { Sql } from "../ledger/ledger.ts";
 import { cellCount, type Route } from "../plan/plan.ts";
@@ -8,21 +9,24 @@ import { State } from "../plan/requests/request-states.ts";
 import { formatCount, formatUsd } from "../problems/format-amounts.ts";
 import type { Problem } from "../problems/problem.ts";
 import { advise } from "../problems/remedies.ts";
+import type { Mode } from "../providers/adapter.ts";
 import { adapterFor } from "../providers/adapter-for.ts";
 import { modelMeant } from "../providers/requests/model-life.ts";
 import { fillBatch } from "./fill-batch.ts";
 import { expectedShare, sizesOn } from "./follow-up-sizes.ts";
 import { judgedTally } from "./judged-tally.ts";
 import { loadAwaitedCosts, loadCosts } from "./load-costs.ts";
-import { mayPass, pilotSize } from "./pilot.ts";
+import { liveQueueKey, modeOf, takesLiveUnasked } from "./mode.ts";
+import { mayPass, pilotOf } from "./pilot.ts";
 import { reasonsToSend, type StepReasons } from "./reasons.ts";
 import type { RequestSizes, RouteCosts } from "./route-costs.ts";
-import { spendingOf } from "./spending.ts";
+import { shareOf } from "./spending.ts";
 
 /** What a run would do for one step. A request that several rows share counts once. */
 export interface StepEstimate extends StepReasons {
   name: string;
   models: string[];
+  mode: Mode;
   /** Not yet sent. The batches, bytes, tokens and costs are of these. */
   requests: number;
   /** Of `requests`, those that wait for other answers. They are estimated from made-up ones, and some may not be needed. */
@@ -38,6 +42,8 @@ export interface StepEstimate extends StepReasons {
   batches: number;
   /** The requests that go ahead of the rest, or 0. */
   pilot: number;
+  /** Whether those are live calls, which add no batch's wait. */
+  pilot_is_live: boolean;
   bytes: number;
   input_tokens: number;
   /** Null when the price is not known. */
@@ -59,6 +65,8 @@ export interface EstimateFacts {
   selection: Selection;
   db: Sql | undefined;
   runSettings: RunSettings;
+  /** As if a deadline had sent all that it could live. */
+  isLate?: boolean;
   /** See `reasonsToSend`. */
   changes: Changes | "first" | undefined;
 }
@@ -73,25 +81,36 @@ export async function estimate(facts: EstimateFacts, unspentMicroUsd: number | u
   );
   const problems: Problem[] = [];
   const budgetNotes = new Map<string, string>();
-  const spending = spendingOf(selection, runSettings.live, unspentMicroUsd);
-  const share = spending.unspentMicroUsd;
+  const share = shareOf(selection, unspentMicroUsd);
   for (const [index, route] of plan.routes.entries()) {
     const step = steps.get(route.step);
     if (!step || !selection.uses(index)) continue;
+    const queueLimits = db ? await readQueueLimits(db, liveQueueKey(route.lane)) : {};
+    const takesLive = takesLiveUnasked(route, queueLimits, Infinity);
+    const mode = facts.isLate && takesLive ? "live" : modeOf(route, runSettings);
+    const spending = { mode, unspentMicroUsd: share };
     const costs = await loadCosts(db, facts.name, plan, route, spending);
-    const inBatches = db ? await judgedTally(db, selection, route.definition, { live: false }) : NO_TALLY;
+    const costsIn = async (other: Mode): Promise<RouteCosts> =>
+      other === mode ? costs : loadCosts(db, facts.name, plan, route, { ...spending, mode: other });
     const inState = (state: State): Uint32Array => selection.requestsIn(index, state);
     const pending = inState(State.pending);
     const awaited = selection.awaitedOf(index);
     const sure = route.origin === "repair" ? 0 : awaited.length;
-    const pilot = pilotSize({
+    const tried = db ? await judgedTally(db, selection, route.definition) : NO_TALLY;
+    const hasPace = queueLimits.pace !== undefined;
+    const ahead = await pilotOf({
       runSettings,
       unspentMicroUsd: share,
-      costs,
-      inBatches,
+      mode,
+      costsIn,
+      takesLive,
+      hasPace,
+      tried,
       pending,
       awaited: sure,
     });
+    const pilot = ahead?.requests ?? 0;
+    if (!route.origin || step.requests + step.already_done === 0) step.mode = mode;
     if (share !== undefined && mayPass(share, costs, pending))
       budgetNotes.set(route.step, budgetNote(share, costs, pending));
     if (route.origin !== "earlier" && !step.models.includes(route.lane.model)) step.models.push(route.lane.model);
@@ -104,9 +123,13 @@ export async function estimate(facts: EstimateFacts, unspentMicroUsd: number | u
       pilot > 0 &&
       pilot < pending.length + sure &&
       !(pending.length > 0 && costs.reserveMicroUsd(pending[0] as number) > (share ?? Infinity))
-    )
+    ) {
       step.pilot += pilot;
-    let unpriced = addRequests(step, pending, { route, costs, table: plan.requests, live: runSettings.live });
+      step.pilot_is_live = ahead?.mode !== "batch";
+    }
+    let unpriced = addRequests(step, pending, { route, costs, table: plan.requests, mode });
+    if (ahead && ahead.mode !== mode)
+      addSurcharge(step, spread(pending.length > 0 ? pending : awaited, pilot), costs, await costsIn(ahead.mode));
     if (awaited.length > 0) {
       const ofAwaited = await loadAwaitedCosts(db, facts.name, plan, route, spending);
       const added = sure > 0 ? step : emptyEstimate(step.name, step);
@@ -114,12 +137,12 @@ export async function estimate(facts: EstimateFacts, unspentMicroUsd: number | u
         route,
         costs: ofAwaited,
         table: sizesOn(plan, route),
-        live: runSettings.live,
+        mode,
       });
       if (added !== step) addRepairs(step, added, expectedShare(selection, route));
     }
     if (share !== undefined && unpriced > 0) problems.push(unknownCost(route, costs, unpriced));
-    if (runSettings.live && route.origin !== "earlier" && !costs.limits.live) {
+    if (runSettings.live && route.origin !== "earlier" && mode !== "live") {
       const fact = `${adapterFor(route.lane.provider).title} has no live endpoint for this step.`;
       problems.push({ step: route.step, code: "live_unsupported", ...advise(fact, "run_without_live") });
     }
@@ -143,7 +166,7 @@ export async function estimate(facts: EstimateFacts, unspentMicroUsd: number | u
 function addRequests(
   step: StepEstimate,
   positions: Uint32Array,
-  { route, costs, table, live }: { route: Route; costs: RouteCosts; table: RequestSizes; live: boolean },
+  { route, costs, table, mode }: { route: Route; costs: RouteCosts; table: RequestSizes; mode: Mode },
 ): number {
   let [expected, most, unpriced] = [0, 0, 0];
   for (const position of positions) {
@@ -157,12 +180,23 @@ function addRequests(
   step.estimated_cost_usd = addUsd(step.estimated_cost_usd, expected);
   step.max_cost_usd = addUsd(step.max_cost_usd, most);
   step.input_tokens = Math.round(step.input_tokens);
-  for (let from = 0; from < positions.length; step.batches += live ? 0 : 1) {
+  for (let from = 0; from < positions.length; step.batches += mode === "batch" ? 1 : 0) {
     const batch = fillBatch(positions.subarray(from), route, table, costs);
     from += batch.requests;
     step.bytes += batch.bytes;
   }
   return unpriced;
+}
+
+/** What some requests, which are counted already, cost more as live calls. */
+function addSurcharge(step: StepEstimate, positions: number[], usual: RouteCosts, live: RouteCosts): void {
+  for (const position of positions) {
+    step.estimated_cost_usd = addUsd(
+      step.estimated_cost_usd,
+      live.expectedMicroUsd(position) - usual.expectedMicroUsd(position),
+    );
+    step.max_cost_usd = addUsd(step.max_cost_usd, live.maximumMicroUsd(position) - usual.maximumMicroUsd(position));
+  }
 }
 
 function addRepairs(step: StepEstimate, repairs: StepEstimate, share: number): void {
@@ -214,7 +248,9 @@ function emptyEstimate(name: string, { reasons, replaces, kept }: StepReasons): 
   return {
     name,
     models: [],
+    mode: "batch",
     ...counts,
+    pilot_is_live: false,
     reasons,
     replaces,
     kept,

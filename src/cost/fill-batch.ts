@@ -10,6 +10,7 @@ const MAX_RESULT_BYTES = 200_000_000;
 export interface BatchBounds {
   requests?: number;
   bytes?: number;
+  resultBytes?: number;
   queueLoad?: number;
   microUsd?: number;
 }
@@ -22,6 +23,9 @@ export interface Filled {
   estimatedTokens: number;
   queueLoad: number;
   reserveMicroUsd: number;
+  /** The most that one request reserves. */
+  dearestMicroUsd: number;
+  resultBytes: number;
   /** What kept the next candidate out. */
   closedBy: "end" | "size" | "queue" | "budget";
 }
@@ -46,27 +50,32 @@ export function fillBatch(
     estimatedTokens: 0,
     queueLoad: 0,
     reserveMicroUsd: 0,
+    dearestMicroUsd: 0,
+    resultBytes: 0,
     closedBy: "end",
   };
-  let resultBytes = 0;
+
   for (; batch.requests < candidates.length; batch.requests++) {
     const position = candidates[batch.requests] as number;
     const bytes = batch.bytes + requestBytes + table.get(position, Field.wireBytes);
     const items = batch.items + table.get(position, Field.items);
     const queueLoad = batch.queueLoad + (limits.queueCounts === "tokens" ? costs.queuedTokens(position) : 1);
-    const reserveMicroUsd = batch.reserveMicroUsd + costs.reserveMicroUsd(position);
-    resultBytes += costs.resultBytes(position);
+    const ownMicroUsd = costs.reserveMicroUsd(position);
+    const reserveMicroUsd = batch.reserveMicroUsd + ownMicroUsd;
+    const resultBytes = batch.resultBytes + costs.resultBytes(position);
     const isFull =
       batch.requests === maxRequests ||
       bytes > maxBytes ||
       items > (limits.maxItems ?? Infinity) ||
-      resultBytes > MAX_RESULT_BYTES;
+      resultBytes > (bounds.resultBytes ?? MAX_RESULT_BYTES);
     if (batch.requests > 0 && isFull) return { ...batch, closedBy: "size" };
     if (batch.requests > 0 && queueLoad > (bounds.queueLoad ?? Infinity)) return { ...batch, closedBy: "queue" };
     // Written so that an unknown cost fits no budget.
     if (bounds.microUsd !== undefined && !(reserveMicroUsd <= bounds.microUsd)) return { ...batch, closedBy: "budget" };
     batch.bytes = bytes;
     batch.items = items;
+    batch.resultBytes = resultBytes;
+    if (ownMicroUsd > batch.dearestMicroUsd) batch.dearestMicroUsd = ownMicroUsd;
     batch.queueLoad = queueLoad;
     batch.reserveMicroUsd = reserveMicroUsd || batch.reserveMicroUsd;
     batch.estimatedTokens += costs.estimatedTokens(position);

@@ -10,7 +10,7 @@ export async function judgedTally(
   db: Sql,
   selection: Selection,
   definition: string,
-  scope: Scope,
+  scope: Scope = {},
 ): Promise<BatchTally> {
   const { states, plan } = selection;
   const tally = await measured(db, definition, scope);

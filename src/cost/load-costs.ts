@@ -1,15 +1,13 @@
 import { valueColumns } from "../connectors/sinks/columns/result-columns.ts";
 import type { StepLayout } from "../connectors/sinks/job-results.ts";
-import { lastDefinitionWith, measured, NOT_MEASURED } from "../ledger/batches/totals.ts";
+import { lastDefinitionWith, type Measured, measured, NOT_MEASURED } from "../ledger/batches/totals.ts";
 import type { Sql } from "../ledger/ledger.ts";
 import { isPicture } from "../plan/pipeline/check-graph.ts";
 import { StepGraph } from "../plan/pipeline/step-graph.ts";
-import type { Plan, Route } from "../plan/plan.ts";
-import { cellCount, isFollowUp, routeOf } from "../plan/plan.ts";
+import { cellCount, isFollowUp, type Plan, type Route, routeOf } from "../plan/plan.ts";
 import { Field } from "../plan/requests/request-table.ts";
 import { sizesOn } from "./follow-up-sizes.ts";
-import type { AwaitedTokens, RequestSizes } from "./route-costs.ts";
-import { RouteCosts, type Spending } from "./route-costs.ts";
+import { type AwaitedTokens, type RequestSizes, RouteCosts, type Spending } from "./route-costs.ts";
 import { settingsDigest } from "./settings-digest.ts";
 
 /** A route's costs, going by what the ledger has measured of it or, failing that, of the job's step in other words. */
@@ -24,16 +22,26 @@ export async function loadCosts(
   if (!db) return new RouteCosts(route, requests, spending, NOT_MEASURED, 0, awaited);
   const own = await measured(db, route.definition);
   const alike = own.billed === 0 ? await lastDefinitionWith(db, job, settingsDigest(route)) : undefined;
-  const { billed, done } =
-    own.billed + own.done === 0 ? own : await measured(db, route.definition, { afterId: madeAt });
+  const recent = own.billed + own.done === 0 ? own : await measured(db, route.definition, { afterId: madeAt });
   return new RouteCosts(
     route,
     requests,
     spending,
-    alike ? await measured(db, alike) : own,
-    Math.max(billed, done),
+    withMeansOf(recent, alike ? await measured(db, alike) : own),
+    Math.max(recent.billed, recent.done),
     awaited,
   );
+}
+
+/** However few of this plan's requests have been billed, earlier weeks' cheap ones must not thin out what they show. */
+function withMeansOf(recent: Measured, known: Measured): Measured {
+  if (recent.billedItems === 0) return known;
+  return {
+    ...known,
+    peakOutputTokens: Math.max(known.peakOutputTokens, recent.outputTokens / recent.billedItems),
+    peakAddedTokens: Math.max(known.peakAddedTokens, (recent.inputTokens - recent.estimatedTokens) / recent.billed),
+    peakFeesMicroUsd: Math.max(known.peakFeesMicroUsd, recent.feesMicroUsd / recent.billed),
+  };
 }
 
 /** One model's token is taken to be at most this many of another's. */

@@ -2,7 +2,9 @@ import { createRequire } from "node:module";
 import type { ModelPrice, PriceContext } from "@pydantic/genai-prices";
 import type { Step } from "../definition/job-schema.ts";
 import type { LiveTier, Price, Rates, TokenRates } from "../ledger/batches/batch.ts";
+import { adapterFor } from "../providers/adapter-for.ts";
 import type { ToolUsage, Usage } from "../providers/answer.ts";
+import type { Lane } from "../providers/lane.ts";
 import { liveTierNamed } from "../providers/requests/measure.ts";
 
 type Tier = LiveTier | "batch";
@@ -23,19 +25,24 @@ const IMAGE_TOOL_RATES = { imageInputTokens: 8, imageOutputTokens: 30 };
 /** What writing to the cache costs beside plain input, wherever it is charged for. */
 const [CACHE_WRITE_SHARE, HOUR_CACHE_WRITE_SHARE] = [1.25, 2];
 
-/** The price of a model: the step's own, else the list's, else nothing. */
-export async function priceOf(step: Step, model: string, priceList: string | undefined): Promise<Price | undefined> {
+/** The price of a model: the step's own, else the list's, else none on this network, else nothing. */
+export async function priceOf(step: Step, lane: Lane): Promise<Price | undefined> {
+  const { model } = lane;
+  const { priceList, modes, mayBeSmall } = adapterFor(lane.provider).limits(lane);
   if (priceList === undefined) return undefined;
+  const shares = modes.includes("batch") ? USUAL_SHARES : { ...USUAL_SHARES, batch: 1 };
+  if (mayBeSmall && !step.price && (await import("../http/is-local-host.ts")).isLocalHost(lane.host))
+    return [ratesAt({}, 0)];
   // Its CommonJS build is the smaller by 450 kB.
   const { calcPrice } = createRequire(import.meta.url)(
     "@pydantic/genai-prices",
   ) as typeof import("@pydantic/genai-prices");
-  const listed = calcPrice({}, model, { providerId: priceList });
-  const standard = step.price ? standardOf(step.price) : listed?.model_price;
+  const listed = priceList === "" ? null : calcPrice({}, model, { providerId: priceList });
+  const standard = step.price ? standardOf(step.price, shares.batch) : listed?.model_price;
   if (!standard) return undefined;
 
   function listedIn(tier: Tier): ModelPrice | undefined {
-    if (step.price || !listed) return undefined;
+    if (step.price || !listed || shares[tier] === 1) return undefined;
     // The list leaves out the tiers of a model that a host has from another, unless it is given as the host's own.
     const provider = { ...listed.provider, models: [listed.model] };
     const price = calcPrice({}, model, { provider, priceContext: CONTEXTS[tier] })?.model_price;
@@ -54,7 +61,7 @@ export async function priceOf(step: Step, model: string, priceList: string | und
     const full = ratesAt(standard, start);
     const inTier = (tier: Tier, own: ModelPrice | undefined): TokenRates => {
       if (own) return ratesAt(own, start);
-      const usual = scaled(full, USUAL_SHARES[tier]);
+      const usual = scaled(full, shares[tier]);
       // Only Anthropic gives the cache's discount on top of a tier's for every model.
       if (priceList === "anthropic" || tier === "priority") return usual;
       return { ...usual, cachedInput: Math.min(full.cachedInput, usual.input) };
@@ -67,12 +74,12 @@ export async function priceOf(step: Step, model: string, priceList: string | und
   return [ratesFrom(0), ...starts.map((start) => ({ ...ratesFrom(start), aboveInputTokens: start }))];
 }
 
-/** A step gives its price at batch rates. */
-function standardOf({ input, output = 0 }: NonNullable<Step["price"]>): ModelPrice {
-  const standardInput = input / USUAL_SHARES.batch;
+/** A step gives its price at batch rates, where there are any. */
+function standardOf({ input, output = 0 }: NonNullable<Step["price"]>, batchShare: number): ModelPrice {
+  const standardInput = input / batchShare;
   return {
     input_mtok: standardInput,
-    output_mtok: output / USUAL_SHARES.batch,
+    output_mtok: output / batchShare,
     cache_write_mtok: standardInput * CACHE_WRITE_SHARE,
     cache_write_1h_mtok: standardInput * HOUR_CACHE_WRITE_SHARE,
   };
@@ -107,6 +114,11 @@ function scaled(rates: TokenRates, share: number): TokenRates {
     imageInput: rates.imageInput * share,
     imageOutput: rates.imageOutput * share,
   };
+}
+
+/** Whether a request costs nothing, so that one whose fate is unknown can simply go again. */
+export function isFree(price: Price | undefined): boolean {
+  return price?.[0].input === 0 && price[0].output === 0;
 }
 
 /** All that collecting a batch needs of a price. A batch's record is read often, so it is kept small. */

@@ -2,9 +2,10 @@ import type { Price, TokenRates } from "../ledger/batches/batch.ts";
 import { ENOUGH_MEASURED, type Measured } from "../ledger/batches/totals.ts";
 import type { Route } from "../plan/plan.ts";
 import { Field, type RequestTable } from "../plan/requests/request-table.ts";
-import type { Limits } from "../providers/adapter.ts";
+import type { Limits, Mode } from "../providers/adapter.ts";
 import { adapterFor } from "../providers/adapter-for.ts";
 import { attachmentsIn, imageTokensIn, pagesIn, Trait } from "../providers/requests/measure.ts";
+import { cacheEffectMicroUsd } from "./caching.ts";
 import { feesMicroUsd, ratesFor } from "./prices.ts";
 
 /** For one item, until its definition has been measured. */
@@ -44,7 +45,7 @@ const AMPLE = 5;
 const PRICED_FIELDS = [Field.items, Field.attachments, Field.maxOutputTokens, Field.traits];
 
 export interface Spending {
-  live: boolean;
+  mode: Mode;
   /** This route's share of what the budget has not yet spent. Absent with no budget. */
   unspentMicroUsd: number | undefined;
 }
@@ -160,6 +161,11 @@ export class RouteCosts {
     return Math.min(this.#outputCap(position) || expected, expected);
   }
 
+  /** A limit on tokens may count a call at its cap. */
+  limitedOutputTokens(position: number): number {
+    return this.#outputCap(position) || this.outputTokens(position);
+  }
+
   /** For a placeholder: what to keep back so that its row can be finished. The request reserves for itself when it is sent. */
   keptMicroUsd(position: number): number {
     return this.limits.priceList === undefined || this.isBounded(position)
@@ -176,9 +182,11 @@ export class RouteCosts {
     if (!this.#route.price) return Number.NaN;
     const output = this.outputTokens(position);
     const input = this.inputTokens(position);
-    const rates = this.#rates(position, input, this.#has(position, Trait.flex));
+    const rates = this.#rates(position, input, this.#spending.mode === "flex" || this.#has(position, Trait.flex));
     const fees = this.#has(position, Trait.runsTools) ? this.#feesMicroUsd : 0;
-    return input * this.#inputRate(position, rates) + output * this.#outputRate(rates) + fees;
+    return (
+      input * (this.#inputRate(position, rates) + this.#cacheEffect(rates)) + output * this.#outputRate(rates) + fees
+    );
   }
 
   /** The request at its own limits, and at the model's where it has none. NaN when that cannot be known. */
@@ -272,13 +280,18 @@ export class RouteCosts {
 
   #rates(position: number, inputTokens: number, isFlex: boolean): TokenRates {
     const price = this.#route.price as Price;
-    if (!this.#spending.live) return ratesFor(price, inputTokens, "batch");
+    if (this.#spending.mode === "batch") return ratesFor(price, inputTokens, "batch");
     const tier = this.#has(position, Trait.priority) ? "priority" : isFlex ? "flex" : "standard";
     return ratesFor(price, inputTokens, tier);
   }
 
   #inputRate(position: number, { input, imageInput }: TokenRates): number {
     return this.#requests.get(position, Field.attachments) > 0 ? Math.max(input, imageInput) : input;
+  }
+
+  /** What the cache has added to the price of a token, or taken off it. */
+  #cacheEffect(rates: TokenRates): number {
+    return this.#measured.inputTokens > 0 ? cacheEffectMicroUsd(this.#measured, rates) / this.#measured.inputTokens : 0;
   }
 
   #outputRate({ output, imageOutput }: TokenRates): number {

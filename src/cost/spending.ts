@@ -1,11 +1,9 @@
 import type { Selection } from "../cells/selection.ts";
 import { State } from "../plan/requests/request-states.ts";
-import type { Spending } from "./route-costs.ts";
 
 /** The steps with requests to send share what is unspent, so that the budget always has room for one whole row. */
-export function spendingOf(selection: Selection, live: boolean, unspentMicroUsd: number | undefined): Spending {
-  if (unspentMicroUsd === undefined) return { live, unspentMicroUsd };
-  return { live, unspentMicroUsd: unspentMicroUsd / Math.max(1, stepsWaiting(selection)) };
+export function shareOf(selection: Selection, unspentMicroUsd: number | undefined): number | undefined {
+  return unspentMicroUsd && unspentMicroUsd / Math.max(1, stepsWaiting(selection));
 }
 
 export function stepsWaiting(selection: Selection): number {

@@ -1,6 +1,6 @@
 import { z } from "zod";
 import type { JsonObject } from "../json/json.ts";
-import { PROVIDER_NAMES } from "./provider-names.ts";
+import { PROVIDER_NAME, PROVIDER_NAMES } from "./provider-names.ts";
 
 const OUTPUT_FORMATS = [
   "csv",
@@ -25,11 +25,21 @@ const count = z.int().positive();
 const price = z
   .strictObject({ input: z.number().nonnegative(), output: z.number().nonnegative().optional() })
   .optional()
-  .describe("The batch price, in USD per million tokens.");
+  .describe("In USD per million tokens: the batch price, where the provider has Batch.");
+
+const provider = z
+  .string()
+  .regex(PROVIDER_NAME, { error: "a name in small letters, digits and _, such as openai or llama_cpp" })
+  .optional()
+  .describe(
+    `${PROVIDER_NAMES.join(", ")}, or any NAME with a NAME_BASE_URL. Inferred from the model's name where that is clear.`,
+  );
+const mode = z.enum(["batch", "flex", "live"]).optional().describe("Default: batch, where the provider has it.");
 
 /** The model that judges or repairs. */
 const otherModel = {
-  provider: z.enum(PROVIDER_NAMES).optional().describe("Inferred from the model's name where that is clear."),
+  provider,
+  mode,
   model: z.string().min(1).optional().describe("Default: the step's own."),
   max_output_tokens: count.optional(),
   params: jsonObject.optional(),
@@ -49,10 +59,11 @@ const checkSchema = z.strictObject({
 });
 
 export const stepSchema = z.strictObject({
-  provider: z.enum(PROVIDER_NAMES).optional().describe("Inferred from the model's name where that is clear."),
+  provider,
   kind: z.enum(["text", "image", "embedding"]).optional().describe("Default: text."),
   model: z.string().min(1).optional().describe("For Azure, the batch deployment."),
   format: z.string().min(1).optional().describe("A Sume Format, as handle/slug."),
+  mode,
   endpoint: z.enum(["responses", "chat"]).optional().describe("For OpenAI text. Default: responses."),
   when: z.string().optional().describe("Rows where this renders blank or false are skipped, at no cost."),
   system: z.string().optional(),
@@ -71,7 +82,11 @@ export const stepSchema = z.strictObject({
   input: jsonObject.optional().describe("A Sume run's input."),
   max_output_tokens: count.optional().describe("The most tokens in one answer, reasoning included."),
   params: jsonObject.optional().describe("The provider's own fields. Blank ones are left out."),
-  concurrency: z.number().optional().describe("Runs at once in each Sume queue, 1 to 16."),
+  concurrency: z
+    .number()
+    .optional()
+    .describe("The most live calls at once. On Sume, runs at once in each queue, 1 to 16."),
+  cache: z.boolean().optional().describe("Whether to mark what requests share for caching. Default: true."),
   max_attempts: count.max(100).optional().describe("Tries for a row that meets provider faults. Default: 3."),
   share_identical: z.boolean().optional().describe("Rows with the same request share one answer. Default: false."),
   group_by: oneOrMore

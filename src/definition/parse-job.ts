@@ -104,7 +104,8 @@ function tidy(value: unknown, schema: z.core.$ZodType, path: Path, problems: Pro
   if (typeof value === "object" && !(value instanceof JsonText)) return value;
   const text = value instanceof JsonText ? value.text : String(value);
   if (schema instanceof z.ZodString) return text;
-  if (schema instanceof z.ZodEnum) return text.trim().toLowerCase();
+  if (schema instanceof z.ZodEnum || (schema instanceof z.ZodString && schema.format === "regex"))
+    return text.trim().toLowerCase();
   if (schema instanceof z.ZodBoolean) return booleanOf(text) ?? value;
   if (schema instanceof z.ZodNumber) return numberOf(text.replace(/^\$|(?<=\d)_(?=\d)/g, "")) ?? value;
   return value;
@@ -149,7 +150,7 @@ function expectation(issue: z.core.$ZodIssue): string {
     case "too_big":
       return `at most ${issue.maximum}`;
     case "invalid_format":
-      return "a URL that starts with https:// or http://";
+      return issue.format === "regex" ? issue.message : "a URL that starts with https:// or http://";
     case "invalid_union":
       return "text or a list of texts";
     default:

@@ -2,3 +2,6 @@
 export const PROVIDER_NAMES = ["openai", "azure", "sume", "anthropic", "gemini"] as const;
 
 export type ProviderName = (typeof PROVIDER_NAMES)[number];
+
+/** Any other name is part of two environment variables. */
+export const PROVIDER_NAME = /^[a-z][a-z\d_]{0,39}$/;

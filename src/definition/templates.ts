@@ -11,6 +11,8 @@ type RenderValue = (cells: Cell[]) => Json | undefined;
  * Rendering throws `TemplateError`. What is rendered is fingerprinted, so it is a stored format.
  */
 export interface Templates {
+  /** How many cells a row has. */
+  width: number;
   text(template: string): (cells: Cell[]) => string;
   /** False when the text is blank or `false`, in any case. */
   condition(template: string): (cells: Cell[]) => boolean;
@@ -63,6 +65,7 @@ export function createTemplates(columns: string[], report: (problem: TemplatePro
   }
 
   return {
+    width: columns.length,
     text,
     condition(template: string): (cells: Cell[]) => boolean {
       const render = text(template);

@@ -19,7 +19,8 @@ export type FileUse = "text" | "schema" | { listOf: z.core.$ZodType };
 /** Nothing for a key that takes no `{ file }`. Among those is any that takes free-form fields, where `file` may be one. */
 export function fileUseOf(schema: z.core.$ZodType): FileUse | undefined {
   if (schema instanceof z.ZodOptional) return fileUseOf(schema.unwrap());
-  if (schema instanceof z.ZodString) return "text";
+  // A string with a pattern is a name.
+  if (schema instanceof z.ZodString) return schema.format === "regex" ? undefined : "text";
   if (schema instanceof z.ZodArray) return { listOf: schema.element };
   if (!(schema instanceof z.ZodUnion)) return schema === answerSchema ? "schema" : undefined;
   const uses = schema.options.map(fileUseOf);

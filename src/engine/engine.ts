@@ -2,6 +2,7 @@ import { setMaxListeners } from "node:events";
 import { setTimeout } from "node:timers/promises";
 import type { Selection } from "../cells/selection.ts";
 import { Selections } from "../cells/selections.ts";
+import { liveQueueKey } from "../cost/mode.ts";
 import { findUpload, recordUpload } from "../ledger/batches/uploads.ts";
 import type { JobRecord } from "../ledger/jobs/job-record.ts";
 import { type Change, change, type Ledger } from "../ledger/ledger.ts";
@@ -12,6 +13,7 @@ import { adapterFor } from "../providers/adapter-for.ts";
 import { normalHost } from "../providers/calls/credentials.ts";
 import type { Connection } from "../providers/connection.ts";
 import { type Clock, REAL_CLOCK } from "./clock.ts";
+import { Pacer } from "./live/pacer.ts";
 
 export interface EngineOptions {
   environment: Environment;
@@ -23,7 +25,7 @@ export interface EngineOptions {
 }
 
 const DEFAULT_SETTLE_MS = 5 * 60_000;
-/** How long a stop waits for the reply to a call that spends. */
+/** How long a stop waits for the reply to a create. */
 const GRACE_MS = 10_000;
 
 /** What the tasks share in one process. None of it is needed after a crash: the ledger is the truth. */
@@ -38,7 +40,9 @@ export class Engine {
   readonly #pollMs: number | undefined;
   readonly #connections = new Map<string, Promise<Connection>>();
   readonly #calls = new AbortController();
-  readonly #spending = new Set<Promise<unknown>>();
+  /** Each with how long a stop waits for it. */
+  readonly #spending = new Map<Promise<unknown>, number>();
+  readonly #pacers = new Map<string, Pacer>();
   readonly #uploading = new Map<string, Promise<string>>();
   #isStopping = false;
 
@@ -96,9 +100,15 @@ export class Engine {
     return connection;
   }
 
+  pacerOf(lane: Lane): Pacer {
+    const pacer = this.#pacers.get(liveQueueKey(lane)) ?? new Pacer(adapterFor(lane.provider).limits(lane));
+    this.#pacers.set(liveQueueKey(lane), pacer);
+    return pacer;
+  }
+
   /** Marks a call whose reply is worth waiting for, because losing it leaves its outcome unknown. */
-  async spend<T>(call: Promise<T>): Promise<T> {
-    this.#spending.add(call);
+  async spend<T>(call: Promise<T>, graceMs = GRACE_MS): Promise<T> {
+    this.#spending.set(call, graceMs);
     try {
       return await call;
     } finally {
@@ -109,7 +119,8 @@ export class Engine {
   /** Starts no more spending, lets what is under way be answered, and then ends all calls. */
   async stop(): Promise<void> {
     this.#isStopping = true;
-    await Promise.race([Promise.allSettled(this.#spending), setTimeout(GRACE_MS, undefined, { ref: false })]);
+    const graceMs = Math.max(0, ...this.#spending.values());
+    await Promise.race([Promise.allSettled(this.#spending.keys()), setTimeout(graceMs, undefined, { ref: false })]);
     this.#calls.abort();
   }
 

@@ -98,9 +98,13 @@ export function backoffMs(failures: number, firstMs: number, mostMs: number): nu
   return Math.min(mostMs, firstMs * 2 ** Math.min(failures - 1, 30));
 }
 
-/** Quick at first, since a refusal shows within moments, and then a small share of the time so far. */
-export function pollIntervalMs(ageMs: number): number {
-  return Math.max(100, Math.min(ageMs / 2, 5000), Math.min(ageMs / 20, 2 * MINUTE_MS));
+/**
+ * Quick at first, since a refusal shows within moments, and then a small share of the time so far. Each of many
+ * `openBatches` is polled less often than one alone.
+ */
+export function pollIntervalMs(ageMs: number, openBatches = Infinity): number {
+  const amongMany = Math.max(100, Math.min(ageMs / 2, 5000), Math.min(ageMs / 20, 2 * MINUTE_MS));
+  return Math.min(amongMany, Math.max(400, ageMs / 40) * openBatches);
 }
 
 function probeIntervalMs(refusals: number): number {

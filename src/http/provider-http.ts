@@ -37,6 +37,10 @@ export interface Reply {
   chunks: AsyncIterable<Buffer>;
 }
 
+export interface WholeReply extends Pick<Reply, "status" | "header"> {
+  body: Buffer;
+}
+
 /** The server cannot have had the whole request, so it cannot have acted on it. */
 export class NotSent extends Error {}
 
@@ -54,6 +58,7 @@ export class ProviderHttp {
     this.#dispatcher = new EnvHttpProxyAgent({ ...proxySettings(environment), httpProxy: "" });
     // Each call in flight listens to the signal.
     setMaxListeners(0, options.signal);
+    options.signal.addEventListener("abort", () => void this.#dispatcher.destroy());
   }
 
   /** Never follows a redirect. */
@@ -79,15 +84,47 @@ export class ProviderHttp {
       });
       // The reader meets an error when it gets there. Until then it must not end the process.
       reply.body.on("error", () => {});
-      return { status: reply.statusCode, header: (name) => [reply.headers[name]].flat()[0], chunks: reply.body };
+      return { status: reply.statusCode, header: (name) => firstOf(reply.headers[name]), chunks: reply.body };
     } catch (error) {
       if (outgoing?.failure) throw outgoing.failure.error;
-      const reason = error instanceof Error ? error.message || (error as NodeJS.ErrnoException).code : error;
-      if (outgoing?.whole) throw new Error(`${url.host} did not answer: ${reason}`);
-      throw new NotSent(`Could not reach ${url.host}: ${reason}`);
+      throw unanswered(url, error, outgoing?.whole ?? false);
     } finally {
       outgoing?.abandon();
     }
+  }
+
+  /**
+   * Posts JSON and reads the reply whole. Live calls come by the thousand each second, and this takes a third of the
+   * CPU time of `send`, which makes two streams for each. A `timeoutMs` of 0 waits for ever.
+   */
+  post(path: string, json: Buffer, timeoutMs: number): Promise<WholeReply> {
+    const url = this.#resolve(path);
+    const headers = { "user-agent": "rowmill", ...this.#options.headers, "content-type": "application/json" };
+    const call = { origin: this.#origin, path: url.pathname, method: "POST", headers, body: json };
+    const chunks: Buffer[] = [];
+    let [bytes, mayHaveLeft] = [0, false];
+    let head: Omit<WholeReply, "body">;
+    return new Promise((resolve, reject) => {
+      this.#dispatcher.dispatch(
+        { ...call, headersTimeout: timeoutMs, bodyTimeout: timeoutMs },
+        {
+          // undici calls this once it has a connection, just before it writes.
+          onRequestStart() {
+            mayHaveLeft = true;
+          },
+          onResponseStart(_controller, status, given) {
+            head = { status, header: (name) => firstOf(given[name]) };
+          },
+          onResponseData(controller, chunk) {
+            chunks.push(chunk);
+            bytes += chunk.length;
+            if (bytes > MAX_REPLY_BYTES) controller.abort(tooLong(MAX_REPLY_BYTES));
+          },
+          onResponseEnd: () => resolve({ ...head, body: Buffer.concat(chunks, bytes) }),
+          onResponseError: (_controller, error) => reject(unanswered(url, error, mayHaveLeft)),
+        },
+      );
+    });
   }
 
   /** A GET that follows redirects, without the key. */
@@ -108,12 +145,27 @@ export class ProviderHttp {
   }
 }
 
+function firstOf(header: string | string[] | undefined): string | undefined {
+  return Array.isArray(header) ? header[0] : header;
+}
+
+function unanswered({ host }: URL, error: unknown, mayHaveLeft: boolean): Error {
+  const reason = error instanceof Error ? error.message || (error as NodeJS.ErrnoException).code : error;
+  return mayHaveLeft
+    ? new Error(`${host} did not answer: ${reason}`)
+    : new NotSent(`Could not reach ${host}: ${reason}`);
+}
+
+function tooLong(maxBytes: number): Error {
+  return new Error(`A reply was longer than ${maxBytes} bytes.`);
+}
+
 export async function readWhole(reply: Reply, maxBytes = MAX_REPLY_BYTES): Promise<Buffer> {
   const chunks: Buffer[] = [];
   let bytes = 0;
   for await (const chunk of reply.chunks) {
     bytes += chunk.length;
-    if (bytes > maxBytes) throw new Error(`A reply was longer than ${maxBytes} bytes.`);
+    if (bytes > maxBytes) throw tooLong(maxBytes);
     chunks.push(chunk);
   }
   return Buffer.concat(chunks, bytes);

@@ -36,10 +36,10 @@ export async function jobStatus(db: Sql, job: AnyJob, driven: boolean): Promise<
   const totals = await jobTotals(db, job.name);
   const open = (await activeBatches(db, job.name)).filter(({ state }) => OPEN_STATES.includes(state));
   const waiting = waitingOf(job, open);
-  const deadlines = open.filter(({ submittedAtMs }) => submittedAtMs).map(collectByMs);
+  const expiries = open.filter(({ submittedAtMs, live }) => submittedAtMs && !live).map(collectByMs);
   const events = await recentEvents(db, job.name, EVENTS_SHOWN);
   const { progress, command } = job;
-  const { sample, live, pilot = true } = job.setup?.runSettings ?? {};
+  const { sample, live, pilot = true, deadline } = job.setup?.runSettings ?? {};
   const { flags, skipInvalid, rawCells } = rememberedOf(isStarted(job) ? job : undefined) ?? {};
   const queued: { sample?: number; budgetUsd?: number } = command?.options ?? {};
   const budgetUsd = queued.budgetUsd ?? (job.budgetMicroUsd && job.budgetMicroUsd / 1e6);
@@ -68,7 +68,9 @@ export async function jobStatus(db: Sql, job: AnyJob, driven: boolean): Promise<
     waiting_for: waiting?.what ?? "",
     waiting_since: isoTime(waiting?.sinceMs),
     driven,
-    collect_by: isoTime(deadlines.length > 0 ? Math.min(...deadlines) : undefined),
+    collect_by: isoTime(expiries.length > 0 ? Math.min(...expiries) : undefined),
+    deadline: isoTime(deadline?.atMs),
+    deadline_missed: deadline !== undefined && progress?.missed === deadline.atMs,
     errors: progress?.errors ?? [],
     events: events.map(({ at, code, message }) => ({ at: isoTime(at), code, message })),
     outputs: progress?.outputs ?? [],

@@ -37,7 +37,9 @@ export interface PlanOptions extends LedgerOptions, JobFlags {
   sample?: number;
   /** Use the ordinary endpoint, at its full price. */
   live?: boolean;
-  /** Whether a small first batch goes ahead of a large new step. Default: true. */
+  /** Finish by then, sending live what Batch will not return in time: `6h`, `17:30`, an ISO time, or `none`. */
+  deadline?: string;
+  /** Whether a few requests go ahead of a large new step. Default: true. */
   pilot?: boolean;
   /** Cells that are done stay, though their step has changed. The new step serves new and changed rows. */
   keepDone?: boolean;

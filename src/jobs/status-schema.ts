@@ -78,6 +78,8 @@ export const statusSchema = z.object({
   waiting_since: time("2027-01-04T09:05:00.000Z"),
   driven: field(z.boolean(), false, "Whether a process is at work on it. Without one, a running job waits."),
   collect_by: time("2027-02-02T09:05:00.000Z", "After this, the provider may drop results that were not collected."),
+  deadline: time("2027-01-04T15:00:00.000Z", "When the run is to be finished."),
+  deadline_missed: field(z.boolean(), false, "Whether that time passed with work left. The job goes on."),
   errors: field(
     z.array(z.object({ code: z.string(), check: z.string().optional(), message: z.string(), count: z.int() })),
     [{ code: "truncated", message: "The answer was cut off.", count: 10 }],

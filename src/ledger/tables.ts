@@ -10,6 +10,7 @@ export interface Tables extends ServiceTables {
   batches: BatchRow;
   removed_batches: ChargeRow;
   manifests: ManifestRow;
+  replies: { batch_id: number; nth: number; lines: Uint8Array };
   queues: { key: string; limits: string };
   setbacks: { definition: string; setback: string };
   decisions: DecisionRow;
@@ -102,6 +103,8 @@ export interface BatchRow {
   output_tokens: number;
   result_bytes: number;
   fees_micro_usd: number;
+  cached_tokens: number;
+  cache_write_tokens: number;
 }
 
 /** All that is kept of a removed job's batch. */

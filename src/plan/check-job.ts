@@ -9,15 +9,18 @@ import type { Findings, Problem } from "../problems/problem.ts";
 import { RowmillError } from "../problems/rowmill-error.ts";
 import type { Lane } from "../providers/adapter.ts";
 import { adapterFor } from "../providers/adapter-for.ts";
+import { checkHost, hostOf } from "../providers/provider-hosts.ts";
 import { checkChecks } from "./checks/check-checks.ts";
 import { checkGraph } from "./pipeline/check-graph.ts";
 import { collectFindings, compileJob, type PlanSetup } from "./render/compile-job.ts";
+import type { StepCaching } from "./render/shared-prefix.ts";
 
 export interface JobCheck {
   problems: Problem[];
   warnings: Problem[];
-  /** For each step. */
+  /** These two are for each step. See `StepRequests` for the second. */
   settings: JsonObject[];
+  caching: (StepCaching | undefined)[];
 }
 
 /** What is wrong with a job whatever the row. Runs last, since JSON reveals its columns and its envelope as it is read. */
@@ -41,15 +44,20 @@ export function checkJob(setup: PlanSetup, envelope: JsonObject, readyLanes: Lan
       const adapter = adapterFor(setup.readyMade);
       // A lane's problems were filed under each of its lines.
       for (const lane of readyLanes) adapter.checkLane(lane, setup.nowMs, { ...findings, problem: () => {} });
+      for (const lane of readyLanes) checkMode(step, lane, findings);
+      checkHost(setup.hosts, setup.readyMade, findings);
       return adapter.readyMade?.settings(step, envelope, findings) ?? {};
     }
     if (!requests) return {};
     const { provider, model, endpoint } = requests;
-    adapterFor(provider).checkLane(
-      { provider, host: setup.hosts[provider] ?? "", model, endpoint },
-      setup.nowMs,
-      findings,
-    );
+    const lane = { provider, host: hostOf(setup.hosts, provider), model, endpoint };
+    checkHost(setup.hosts, provider, findings);
+    checkMode(step, lane, findings);
+    adapterFor(provider).checkLane(lane, setup.nowMs, {
+      ...findings,
+      problem: (code, message) =>
+        (code !== "model_not_in_batch" || step.mode !== "live") && findings.problem(code, message),
+    });
     return requests.settings;
   });
   checkGraph(setup.layout, (step) => collectFindings({ problems, warnings }, step));
@@ -57,7 +65,24 @@ export function checkJob(setup: PlanSetup, envelope: JsonObject, readyLanes: Lan
   problems.push(...checks.problems);
   warnings.push(...checks.warnings);
   const outputs = checkOutputs(setup.layout);
-  return { problems: [...problems, ...outputs.problems], warnings: [...warnings, ...outputs.warnings], settings };
+  return {
+    problems: [...problems, ...outputs.problems],
+    warnings: [...warnings, ...outputs.warnings],
+    settings,
+    caching: steps.map(({ requests }) => requests?.caching),
+  };
+}
+
+function checkMode({ mode, params = {} }: Step, lane: Lane, findings: Findings): void {
+  const { title, limits } = adapterFor(lane.provider);
+  const { modes } = limits(lane);
+  if (mode !== undefined && !modes.includes(mode))
+    findings.problem(
+      "unsupported_mode",
+      `On ${title} this step cannot have the mode ${mode}, only: ${modes.join(", ")}.`,
+    );
+  else if (mode === "flex" && (params.service_tier ?? params.serviceTier) !== undefined)
+    findings.problem("parameter_conflict", "The mode flex sets the service tier. Leave that out of params.");
 }
 
 function checkOneCap({ max_output_tokens: tokens, params }: Step, findings: Findings): void {

@@ -2,8 +2,7 @@ import { basename } from "node:path";
 import type { Blobs } from "../blobs/blobs.ts";
 import type { Cell, Table } from "../connectors/formats/table.ts";
 import type { ResultLayout } from "../connectors/sinks/job-results.ts";
-import type { Source } from "../connectors/sources/open-source.ts";
-import { openSource, type Rows } from "../connectors/sources/open-source.ts";
+import { openSource, type Rows, type Source } from "../connectors/sources/open-source.ts";
 import type { Job } from "../definition/job-schema.ts";
 import { splitConstants } from "../definition/liquid/constants.ts";
 import { FORMAT } from "../json/stored-json.ts";
@@ -14,7 +13,7 @@ import type { Problem } from "../problems/problem.ts";
 import { RowmillError } from "../problems/rowmill-error.ts";
 import { borrowBuffer } from "../threads/buffer-pool.ts";
 import { mapChunks } from "../threads/map-chunks.ts";
-import { checkJob, withoutEchoes } from "./check-job.ts";
+import { checkJob, type JobCheck, withoutEchoes } from "./check-job.ts";
 import { needsStoredRows } from "./checks/has-checks.ts";
 import type { Plan, StoredChunk } from "./plan.ts";
 import { newPlanId, planPrefix, saveNamedFiles } from "./plan-store.ts";
@@ -71,6 +70,7 @@ export interface Planned {
   hasUrls: boolean;
   /** For each step, the requests that `share_identical` would save. */
   repeats: number[];
+  caching: JobCheck["caching"];
   imageStamps: Record<string, string>;
 }
 
@@ -194,6 +194,7 @@ async function planInto(
     ],
     hasUrls: found.hasUrls,
     repeats,
+    caching: ofJob.caching,
     imageStamps: collector.imageStamps,
   };
 }

@@ -13,3 +13,7 @@ export function formatUsd(usd: number): string {
   const [dollars, cents] = usd.toFixed(2).split(".");
   return `$${formatCount(Number(dollars))}.${cents}`;
 }
+
+export function formatMinute(isoTime: string): string {
+  return `${isoTime.slice(0, 16).replace("T", " ")} UTC`;
+}

@@ -1,10 +1,20 @@
-import type { ProviderName } from "../definition/provider-names.ts";
-import { RowmillError } from "../problems/rowmill-error.ts";
+import { PROVIDER_NAMES, type ProviderName } from "../definition/provider-names.ts";
 import type { Adapter } from "./adapter.ts";
 import { ADAPTERS } from "./adapters.ts";
+import { openAiAdapter } from "./openai/adapter.ts";
+import { namedService } from "./openai/named-services.ts";
 
-/** For a provider's name as a ledger stores it. */
+/** A served job's caller chooses the names, so only so many are kept. */
+const MAX_NAMED = 1000;
+const named = new Map<string, Adapter>();
+
+export function isBuiltIn(provider: string): provider is ProviderName {
+  return (PROVIDER_NAMES as readonly string[]).includes(provider);
+}
+
 export function adapterFor(provider: string): Adapter {
-  if (Object.hasOwn(ADAPTERS, provider)) return ADAPTERS[provider as ProviderName];
-  throw new RowmillError("newer_ledger", `This rowmill has no provider "${provider}". Upgrade rowmill.`);
+  if (isBuiltIn(provider)) return ADAPTERS[provider];
+  const adapter = named.get(provider) ?? openAiAdapter(namedService(provider));
+  if (named.size < MAX_NAMED) named.set(provider, adapter);
+  return adapter;
 }

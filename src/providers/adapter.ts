@@ -54,6 +54,8 @@ export interface Adapter {
   connect(environment: Environment, wiring: Wiring): Promise<Connection>;
 }
 
+export type Mode = NonNullable<Step["mode"]>;
+
 export interface Limits {
   maxRows: number;
   /** Of the framed batch. */
@@ -68,10 +70,18 @@ export interface Limits {
   queueCounts: "tokens" | "requests";
   /** What one item comes back as. Sets the expected size and cost until a batch has been measured. */
   yields: "text" | "image" | "embedding" | "files";
-  /** The provider's id in the price list. Absent for one that reports each request's cost itself. */
+  /** The provider's id in the price list, or "" if it is not listed. Absent for one that reports each request's cost itself. */
   priceList?: string;
-  /** Whether the connection has `live`. */
-  live: boolean;
+  /** The ways in which a request can be sent. The first is the default. */
+  modes: Mode[];
+  /** A model that runs in Batch may take no live call, so none is sent unasked. */
+  mayRefuseLive?: boolean;
+  /** It may be one machine, which takes any number of calls and queues them. */
+  mayBeSmall?: boolean;
+  /** Whether a batch that is cancelled is not known to give what it had finished. */
+  mayLoseOnCancel?: boolean;
+  /** The shortest prefix that it caches. Absent if it caches none, or we do not know. */
+  cacheTokens?: number;
   /** Whether results carry a run id, which then gets a column. */
   runIds?: boolean;
   /** How many bytes take the place of a local image's placeholder, at most. Default: its base64. */
@@ -100,8 +110,17 @@ export interface Compiled {
    * a stored format. Return the same object, never changed, for a part that all rows share: it is then written once.
    */
   body(values: StepValues, findings: Findings): JsonObject;
-  /** For a provider that caches only what is marked. The body's system text is `prefix`, which rows share, and then `rest`. */
-  withCachedPrefix?(body: JsonObject, prefix: string, rest: string | undefined): JsonObject;
+  /** For a provider that must be told what to cache: what is sent in place of `body`. The model reads the same. */
+  withCacheMark?(body: JsonObject, values: StepValues, shared: SharedPrefix | undefined): JsonObject;
+}
+
+/** Where the text that a step's requests start with ends. It is long enough to be cached. */
+export interface SharedPrefix {
+  part: "system" | "examples" | "prompt";
+  /** The start of that part, or "" for the examples, which are shared whole. */
+  text: string;
+  /** The same for the same prefix. */
+  key: string;
 }
 
 /** A step's templates, rendered for a row. A value with no template in it is the same object for every row. */
@@ -148,6 +167,8 @@ export interface ReadyRequest {
   model: string;
   endpoint: string;
   body: JsonObject;
+  /** What is stored and sent, where that is `body` with marks for caching. They are no part of its fingerprint. */
+  sent?: JsonObject;
   /** The user's own id. It must be unique in the file. */
   id?: string;
   /** The JSON Schema that the request asks its answer to follow. */

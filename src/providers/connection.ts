@@ -1,12 +1,13 @@
 import type { Json, JsonObject } from "../json/json.ts";
 import type { MediaFile } from "../media/media-file.ts";
+import type { RateLimit } from "./calls/rate-limits.ts";
 import type { Lane } from "./lane.ts";
 import type { Refusal } from "./refusal.ts";
 
 /**
  * The calls to a provider. None retries: the engine decides what is safe to repeat. Each throws
  * `Refused` for a definite no and `UnknownReply` to fail closed. Any other error from a read
- * means "try later", and from `create` or `live` it means that the outcome is unknown.
+ * means "try later", and from `create` it means that the outcome is unknown.
  */
 export interface Connection {
   /** A hash that tells one account's credentials from another's. */
@@ -26,9 +27,25 @@ export interface Connection {
   cancel(batch: SentBatch, remoteId: string): Promise<boolean>;
   /** Removes what `prepare` uploaded. Called only once nothing needs it. */
   cleanup?(batch: SentBatch): Promise<void>;
-  /** Sends a batch of one to the ordinary endpoint, and returns a result line for `interpret`. */
-  live?(batch: OutgoingBatch, lastCheck: LastCheck): Promise<Buffer>;
+  /** Sends one request to the ordinary endpoint. It alone never throws. */
+  live?(call: LiveCall): Promise<LiveReply>;
 }
+
+export interface LiveCall {
+  id: string;
+  lane: Lane;
+  body: Buffer;
+  /** Asks for the slower tier that has Batch's price. */
+  isFlex: boolean;
+}
+
+export type LiveReply =
+  /** A result line for `interpret`, with its newline: an answer, the request's own error, or a fault of the provider. */
+  | { kind: "line" | "fault"; line: Buffer; limits: RateLimit[] }
+  /** It did not run. Any refusal but `wait` and `blocked` is of this request alone. */
+  | { kind: "refused"; refusal: Refusal; limits: RateLimit[] }
+  /** It may have been billed. */
+  | { kind: "lost"; message: string };
 
 /** Awaited just before the last bytes of a spending call leave. If it throws, they never do. */
 export type LastCheck = () => Promise<void>;
@@ -53,8 +70,7 @@ export interface OutgoingBatch extends BatchIdentity {
   bytes: number;
   /** The framed requests. `imageText` gives what stands for a local image; the default is its base64. */
   framed(imageText?: (file: MediaFile, read: () => Promise<Buffer>) => Promise<string>): AsyncIterable<Buffer>;
-  /** The first request's body alone. */
-  firstBody(): Promise<Buffer>;
+
   /** Stores bytes durably with the batch, for a provider that must be sent the very same ones again. */
   keep(bytes: Buffer): Promise<void>;
   kept(): Promise<Buffer>;

@@ -9,6 +9,7 @@ import { explainFileError } from "../ledger/drivers/storage-errors.ts";
 import { openLedger } from "../ledger/open-ledger.ts";
 import { advise } from "../problems/remedies.ts";
 import { RowmillError } from "../problems/rowmill-error.ts";
+import { allowingOnly } from "../providers/provider-hosts.ts";
 import { createApp } from "./app.ts";
 import { BackgroundProcess } from "./background/background-process.ts";
 import { loadSecrets } from "./secrets.ts";
@@ -25,6 +26,8 @@ export interface ServeOptions
   publicUrl?: string;
   /** Lets `input_url` and `webhook_url` reach this machine and its network. */
   allowPrivateUrls?: boolean;
+  /** The named providers, such as `ollama`, that its jobs may use besides the built-in ones. */
+  allowProvider?: string[];
   /** Has the page say that the providers are simulated. */
   simulated?: boolean;
 }
@@ -45,7 +48,7 @@ const WAIT_FOR_DATABASE_MS = 5000;
 /** Serves the API and the page, and drives their jobs in a child process. */
 export async function serve(options: ServeOptions = {}): Promise<Server> {
   const { port = 8700, host = "127.0.0.1", pollMs, settleMs, allowPrivateUrls = false, simulated = false } = options;
-  const environment = { ...(options.environment ?? process.env) };
+  const environment = allowingOnly(options.allowProvider ?? [], options.environment ?? process.env);
   const publicUrl = checkedPublicUrl(options.publicUrl);
   const state = stateOf(options);
   const settings: Settings = { state, environment, pollMs, settleMs, allowPrivateUrls, publicUrl, simulated };

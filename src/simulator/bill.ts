@@ -17,6 +17,8 @@ export interface Bill {
   /** Requests billed, batch and live, unusable answers included. */
   requests: number;
   liveRequests: number;
+  /** The most live calls that were being worked on at one time. Without `liveMs` that is one. */
+  mostLiveAtOnce: number;
   usd: number;
   /** Billings beyond the first of an identical body. Null when `trackPrompts` is off. */
   billedTwice: number | null;

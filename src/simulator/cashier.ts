@@ -1,5 +1,6 @@
 import { type Output, outputOf } from "./answers/output.ts";
-import { extrasIn, type Outcome, type Row } from "./batches/row.ts";
+import { Cache } from "./batches/caching.ts";
+import { cacheUseOf, extrasIn, type Outcome, type Row } from "./batches/row.ts";
 import type { SimulatorOptions } from "./options.ts";
 import { batchPriceOf, CACHE_WRITE_FACTORS, LIVE_FACTORS, type Price, searchFeeMicroUsd } from "./prices.ts";
 
@@ -13,10 +14,18 @@ export class Cashier {
   readonly #billedBodies = new Set<number>();
   readonly #prices: Map<string, Price>;
   readonly #tracks: boolean;
+  readonly #cache: Cache;
   readonly #numbersAnswers: boolean;
   #creditMicroUsd: number;
 
-  constructor({ prices = {}, creditUsd = Infinity, trackPrompts = true, numberAnswers = false }: SimulatorOptions) {
+  constructor({
+    prices = {},
+    creditUsd = Infinity,
+    trackPrompts = true,
+    numberAnswers = false,
+    cacheHitRate = 0,
+  }: SimulatorOptions) {
+    this.#cache = new Cache(cacheHitRate);
     this.#prices = new Map(Object.entries(prices));
     this.#creditMicroUsd = creditUsd * 1e6;
     this.#tracks = trackPrompts;
@@ -34,6 +43,8 @@ export class Cashier {
   charge(row: Row, outcome: Outcome, mode: "batch" | "live"): Output {
     // The number is part of the answer, so it is set before the answer's tokens are counted.
     if (this.#numbersAnswers) row.purchase = (this.timesByPrompt.get(row.prompt) ?? 0) + 1;
+    const { prefix } = extrasIn(row);
+    if (prefix) row.hasHit = this.#cache.hits(row.task.model, prefix);
     const output = outputOf(row, outcome);
     this.requests++;
     if (mode === "live") this.liveRequests++;
@@ -55,12 +66,14 @@ export class Cashier {
       this.#prices.set(task.model, price);
     }
     const imageTokens = task.kind === "image" ? task.inputImageTokens : 0;
-    const { searches, cachedTokens, cacheWrite, tier = "standard" } = extrasIn(row);
+    const { searches, prefix, tier = "standard" } = extrasIn(row);
+    const { cachedTokens, writtenTokens } = cacheUseOf(row);
     const factor = mode === "live" ? LIVE_FACTORS[tier] : 1;
-    const textRate = price.input * (cacheWrite ? CACHE_WRITE_FACTORS[cacheWrite] : 1);
+    const ofWrites = writtenTokens * (CACHE_WRITE_FACTORS[prefix?.ttl ?? "5m"] - 1);
     const cachedRate = (mode === "live" && price.liveCachedInput) || (price.cachedInput ?? price.input / 10) * factor;
     const inputCost =
-      (inputTokens - imageTokens - cachedTokens) * textRate + imageTokens * (price.imageInput ?? price.input);
+      (inputTokens - imageTokens - cachedTokens + ofWrites) * price.input +
+      imageTokens * (price.imageInput ?? price.input);
     const fees = searches * searchFeeMicroUsd(task.model);
     return (inputCost + output.tokens * price.output) * factor + cachedTokens * cachedRate + fees;
   }

@@ -28,6 +28,18 @@ export interface BatchFacts {
 
 export type Duration = number | ((batch: BatchFacts) => number);
 
+export interface LiveLimits {
+  requestsPerMinute?: number;
+  /** A call counts its input, and its output cap if it has one. */
+  tokensPerMinute?: number;
+  /** A call over this gets a 429 with no Retry-After. */
+  atOnce?: number;
+  /** How much of a minute's allowance can be used at once. Default: all 60,000. */
+  burstMs?: number;
+  /** Whether OpenAI's and Anthropic's replies state the first two in their headers. Default true. */
+  stated?: boolean;
+}
+
 export interface SimulatorOptions {
   /** Default: any free port. */
   port?: number;
@@ -51,6 +63,12 @@ export interface SimulatorOptions {
   maxBatchRows?: number;
   /** Replaces each provider's limit on the bytes of a batch. */
   maxBatchBytes?: number;
+  /** How long a live call takes, on the real clock. Default 0. */
+  liveMs?: number;
+  /** The limits on live calls, over all accounts and models. Default: none. */
+  liveLimits?: LiveLimits;
+  /** The share, 0 to 1, of the requests that find a prefix which is in the cache. Default 0. */
+  cacheHitRate?: number;
   /** One wallet for all accounts. Default: bottomless. */
   creditUsd?: number;
   /** Batch prices by model, in place of the built-in ones. */

@@ -6,6 +6,7 @@ import { Cashier } from "./cashier.ts";
 import { BadRows } from "./faults/bad-rows.ts";
 import { Faults } from "./faults/faults.ts";
 import { Rejection } from "./http/rejection.ts";
+import { LiveLimiter } from "./live-limiter.ts";
 import type { SimulatorOptions } from "./options.ts";
 import { hex32, seededRandom } from "./random.ts";
 
@@ -18,6 +19,7 @@ export class World {
   readonly faults: Faults;
   readonly badRows: BadRows;
   readonly cashier: Cashier;
+  readonly liveLimiter: LiveLimiter;
   readonly tracksPrompts: boolean;
   readonly batches: Batch[] = [];
   readonly counts = { refusals: 0, keyLeaks: 0, inputFilesStored: 0 };
@@ -34,6 +36,7 @@ export class World {
     this.faults = new Faults(seed, options.chaos);
     this.badRows = new BadRows(this.faults);
     this.cashier = new Cashier(options);
+    this.liveLimiter = new LiveLimiter(options.liveLimits ?? {}, this.now);
     this.tracksPrompts = options.trackPrompts ?? true;
   }
 
@@ -86,6 +89,7 @@ export class World {
 
   /** Runs and bills a live call. A fault that loses a result line has none to lose here, and is a server error. */
   runLive(row: Row, provider: ProviderName): Outcome {
+    this.liveLimiter.admit(row);
     const outcome = this.decide(row, provider);
     if (isBilled(outcome)) this.cashier.charge(row, outcome, "live");
     return outcome;
@@ -96,6 +100,7 @@ export class World {
     return {
       requests: this.cashier.requests,
       liveRequests: this.cashier.liveRequests,
+      mostLiveAtOnce: this.liveLimiter.mostInFlight,
       usd: this.cashier.microUsd / 1e6,
       billedTwice: this.tracksPrompts ? this.cashier.billedTwice : null,
       creates: this.batches.length,

@@ -174,7 +174,7 @@ test("a pilot that mostly fails its checks pauses the job until they are changed
   const site = await mill({ rows: 1100, step: { checks: [{ banned: "product" }] } });
   const paused = { state: "paused", reason: "pilot_failed", message: expect.stringContaining("banned") };
   expect([await site.run(), await site.run()]).toMatchObject([paused, paused]);
-  expect(site.simulator.bill().requests).toBe(50);
+  expect(site.simulator.bill().requests).toBe(20);
   site.step.checks = [{ banned: "best" }];
   expect((await site.run()).counts).toMatchObject({ done: 1100 });
   expect(site.simulator.bill().requests).toBe(1100);

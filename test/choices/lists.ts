@@ -35,8 +35,8 @@ export function compiled(step: Step) {
 
 /** What a model reads as its options in a Responses request. */
 export function optionsIn({ body }: ReadyRequest): string[] {
-  const { text, input } = JSON.parse(JSON.stringify(body));
-  return text.format.schema.properties.choice.enum ?? input[0].content[0].text.split(" lines:\n")[1].split("\n");
+  const { text, instructions } = JSON.parse(JSON.stringify(body));
+  return text.format.schema.properties.choice.enum ?? instructions.split(" lines:\n")[1].split("\n");
 }
 
 export function answer(choice: unknown) {

@@ -2,6 +2,7 @@ import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { isUnfinished, judge, tidyText } from "../../src/answers/judge.ts";
 import { firstMenu, type Menu, roundsOf } from "../../src/definition/choices/choice-menus.ts";
+import { stringifyJson } from "../../src/json/stringify-json.ts";
 import type { PlannedChunk } from "../../src/plan/render/plan-chunk.ts";
 import { RequestCollector } from "../../src/plan/render/request-collector.ts";
 import { sampleTokens } from "../../src/plan/render/sample-tokens.ts";
@@ -127,15 +128,18 @@ describe("an answer", () => {
 });
 
 describe("a list in the prefix", () => {
-  const choose_from = flatList(121);
-  const list = expect.stringMatching(/^Give as .* 121 lines:\nBrand 0\n.*\nBrand 120$/s);
-  const bodyOf = (step: object) => compiled({ choose_from, system: "For {{Name}}.", ...step }).request().body;
+  const choose_from = flatList(500);
+  const list = expect.stringMatching(/^Give as .* 500 lines:\nBrand 0\n.*\nBrand 499$/s);
+  const bodyOf = (step: object) => {
+    const { body, sent = body } = compiled({ choose_from, system: "For {{Name}}.", ...step }).request();
+    return JSON.parse(stringifyJson(sent));
+  };
   const breakpoint = { prompt_cache_breakpoint: { mode: "explicit" } };
-  const rest = "For Oak stool.";
+  const rest = "\n\nFor Oak stool.";
 
   test("is what an enum cannot be: too many values, too much text, or a quote", () => {
     const hasEnum = (lines: string[]) => JSON.stringify(bodyOf({ choose_from: lines })).includes('"enum"');
-    const lists = [flatList(120), choose_from, flatList(20, (nth) => `${nth}`.padEnd(300, "x")), ['12"', "14"]];
+    const lists = [flatList(120), flatList(121), flatList(20, (nth) => `${nth}`.padEnd(300, "x")), ['12"', "14"]];
     expect(lists.map(hasEnum)).toEqual([true, false, false, false]);
   });
 
@@ -167,14 +171,14 @@ describe("a list in the prefix", () => {
   });
 
   test("is plain text where caching needs no mark", () => {
-    const text = expect.stringMatching(/^Give as .*\nBrand 120\n\nFor Oak stool\.$/s);
+    const text = expect.stringMatching(/^Give as .*\nBrand 499\n\nFor Oak stool\.$/s);
     expect(bodyOf({ model: "gpt-5.4" })).toMatchObject({ instructions: text, input: "Oak stool" });
     expect(bodyOf({ model: "gemini-3.1-flash-lite" }).systemInstruction).toEqual({ parts: [{ text }] });
   });
 
   test("is cached together with a system text that has no templates", () => {
     expect(bodyOf({ model: "claude-haiku-5-5", system: "Be brief." }).system).toMatchObject([
-      { text: expect.stringMatching(/^Be brief\.\n\nGive as .*Brand 120$/s), cache_control: {} },
+      { text: expect.stringMatching(/^Be brief\.\n\nGive as .*Brand 499$/s), cache_control: {} },
     ]);
   });
 });

@@ -18,7 +18,7 @@ test("puts each of 120,000 rows' own answer in its row, and pays for each once",
   );
   const bill = simulator.bill();
   expect(bill).toMatchObject({ requests: 120_000, billedTwice: 0, inputFilesStored: 0 });
-  expect(bill.batches.map(({ rows }) => rows).sort((a, b) => a - b)).toEqual([50, 19_950, 50_000, 50_000]);
+  expect(bill.batches.map(({ rows }) => rows).sort((a, b) => a - b)).toEqual([19_980, 50_000, 50_000]);
   expect(json.spent_usd).toBeCloseTo(bill.usd, 6);
 });
 

@@ -40,22 +40,6 @@ test.each(["openai", "azure", "anthropic", "gemini"] as const)(
   },
 );
 
-test("--live makes a bounded number of calls at once, and honours Retry-After", async () => {
-  let [open, most] = [0, 0];
-  const onRequest = async ({ phase }: { phase: string }) => {
-    open += phase === "before" ? 1 : -1;
-    most = Math.max(most, open);
-    if (phase === "before") await new Promise((resolve) => setTimeout(resolve, 30));
-  };
-  const { run, simulator, clock } = await mill({ rows: 40, simulator: { onRequest } });
-  const startedMs = clock.ms;
-  simulator.inject("rate_limited", { forMs: 20_000 });
-  expect((await run({ live: true })).counts.done).toBe(40);
-  expect(most).toBeGreaterThan(1);
-  expect(most).toBeLessThanOrEqual(8);
-  expect(clock.ms - startedMs).toBeGreaterThanOrEqual(20_000);
-});
-
 test("retry redoes rows by key or by number, and only the chosen step", async () => {
   const { run, retry, job, step, simulator } = await mill();
   job.steps.other = { ...step, prompt: "Shout {{Name}}." };

@@ -52,17 +52,6 @@ test("reserves the worst case of open batches, so that several cannot pass the b
   expect(batchRows(simulator)).toEqual([100]);
 });
 
-test("sends a pilot of 50, spread over the file, and then the rest", async () => {
-  const { run, check, simulator, clock } = await mill({ rows: 1500, simulator: { runMs: 60_000 } });
-  expect((await check()).steps).toMatchObject([{ pilot: 50, batches: 1 }]);
-  await run({ wait: false });
-  expect(batchRows(simulator)).toEqual([50]);
-  clock.ms += 60_000;
-  expect(simulator.timesBilled("Say Product 1470.")).toBe(1);
-  await run();
-  expect(batchRows(simulator)).toEqual([50, 1450]);
-});
-
 test("stays paused after a failed pilot until the job is mended", async () => {
   const { run, step, save, simulator } = await mill({ rows: 1500, step: { params: { max_output_tokens: 16 } } });
   expect(await run()).toMatchObject({
@@ -72,7 +61,7 @@ test("stays paused after a failed pilot until the job is mended", async () => {
   });
   save(catalog(1500));
   expect(await run()).toMatchObject({ state: "paused", reason: "pilot_failed" });
-  expect(simulator.bill().requests).toBe(50);
+  expect(simulator.bill().requests).toBe(20);
   step.params = { max_output_tokens: 1000 };
   expect((await run()).counts.done).toBe(1500);
 });
@@ -96,7 +85,7 @@ test("pilots requests with no bound if they could pass the budget, and says that
   const { run, check, simulator } = await mill({ rows: 200, step: { params: {} } });
   expect((await check({ budgetUsd: 5 })).notes.join()).toContain("rests on an estimate");
   await run({ budgetUsd: 5, pilot: false });
-  expect(batchRows(simulator)).toEqual([50, 150]);
+  expect(batchRows(simulator)).toEqual([180]);
 });
 
 test("never takes an unknown price for zero", async () => {

@@ -54,7 +54,7 @@ test("counts the file searches and the image tool of a reply, and no fee for ope
   const body = { output, tool_usage: toolUsage, usage: { input_tokens: 0, output_tokens: 0 } };
   const lane = { provider: "openai", host: "", model: "gpt-6-luna", endpoint: "/v1/responses" };
   const answer = ADAPTERS.openai.interpret({ custom_id: "a", response: { status_code: 200, body } }, lane);
-  const price = await priceOf({}, lane.model, "openai");
+  const price = await priceOf({}, lane);
   expect(price && answer?.usage && usageCostMicroUsd(price, answer.usage, false)).toBe(10_000 + 2500 + 800 + 30_000);
 });
 

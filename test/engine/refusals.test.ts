@@ -80,7 +80,7 @@ describe("a refusal that names no row", () => {
   test.each([
     ["openai", 0, 40],
     ["anthropic", 23, 40],
-    ["anthropic", 0, 1100],
+    ["anthropic", 1, 1100],
   ] as const)("is halved on %s to find row %i of %i, since the others are taken", async (provider, row, count) => {
     const { run, rows, simulator } = await mill({ provider, rows: count });
     simulator.inject("row_refused_unnamed", { match: `Product ${row}.` });

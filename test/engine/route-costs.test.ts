@@ -7,7 +7,7 @@ import { Field, RECORD_WORDS, RequestTable } from "../../src/plan/requests/reque
 
 test("a request's reserve does not depend on which requests were priced before it", async () => {
   const lane = { provider: "openai", host: "", model: "gpt-6-luna", endpoint: "/v1/responses" };
-  const route = { lane, tokensPerByte: 0.25, price: await priceOf({}, lane.model, "openai") } as Route;
+  const route = { lane, tokensPerByte: 0.25, price: await priceOf({}, lane) } as Route;
   const requests = new RequestTable();
   // A plain request, and then one that differs from it in one field, for each field.
   for (const field of Object.values(Field)) {
@@ -16,7 +16,7 @@ test("a request's reserve does not depend on which requests were priced before i
     records[RECORD_WORDS + field] = 255;
     requests.append(records);
   }
-  const costs = () => new RouteCosts(route, requests, { live: false, unspentMicroUsd: undefined }, NOT_MEASURED, 0);
+  const costs = () => new RouteCosts(route, requests, { mode: "batch", unspentMicroUsd: undefined }, NOT_MEASURED, 0);
   const shared = costs();
   const alone = Array.from({ length: requests.length }, (_, position) => costs().reserveMicroUsd(position));
 

@@ -72,9 +72,9 @@ describe("output with no cap", () => {
 
   test("starts with what the budget covers at the model's maximum, as the plan says, and grows", async () => {
     const { run, check, simulator } = await mill({ rows: 300, step: { model: "gpt-6-astra", params: {} } });
-    expect((await check({ budgetUsd: 10 })).steps).toMatchObject([{ pilot: 3 }]);
+    expect((await check({ budgetUsd: 10 })).steps).toMatchObject([{ pilot: 1, pilot_is_live: true }]);
     expect((await run({ budgetUsd: 10 })).counts.done).toBe(300);
-    expect(batchRows(simulator)).toEqual([3, 12, 50, 235]);
+    expect([simulator.bill().liveRequests, batchRows(simulator)]).toEqual([1 + 4 + 20, [275]]);
   });
 
   test("sends one when the budget covers none, and says so", async () => {

@@ -35,16 +35,13 @@ describe("rows flow", () => {
     expect(sizesOf(job, "gpt-6-sol")).toEqual([50, 30]);
   });
 
-  test("so that one step's pilot is the next one's too", async () => {
+  test("so that one step's pilot is the next one's too, and neither adds a wait", async () => {
     const steps = { ...TWO, copy: { ...TEXT, prompt: "Write {{Name}}" } };
     const job = await pipeline({ rows: items(1200), steps, simulator: { runMs: HOUR_MS } });
     const startMs = job.clock.ms;
     await job.run();
-    expect([sizesOf(job, "gpt-6-luna"), sizesOf(job, "gpt-6-sol")]).toEqual([
-      [50, 1150],
-      [50, 1150],
-    ]);
-    expect(job.clock.ms - startMs).toBeLessThan(3.5 * HOUR_MS);
+    expect([sizesOf(job, "gpt-6-luna"), sizesOf(job, "gpt-6-sol")]).toEqual([[1180], [1180]]);
+    expect(job.clock.ms - startMs).toBeLessThan(2.1 * HOUR_MS);
   });
 
   test("through live calls", async () => {

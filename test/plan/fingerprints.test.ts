@@ -1,13 +1,12 @@
 import { createHash } from "node:crypto";
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { hostsOf } from "../../src/jobs/start/plan-signature.ts";
 import { JsonText } from "../../src/json/json.ts";
 import { stringifyJson } from "../../src/json/stringify-json.ts";
 import { bytesOf } from "../../src/memory/digests.ts";
 import { makePlan } from "../../src/plan/make-plan.ts";
-
 import { packRows, unpackRows } from "../../src/plan/snapshot/row-pack.ts";
+import { hostsOf } from "../../src/providers/provider-hosts.ts";
 import { scratch } from "../support/scratch.ts";
 
 const DOT = Buffer.from(

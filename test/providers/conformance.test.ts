@@ -3,17 +3,7 @@ import { ADAPTERS } from "../../src/providers/adapters.ts";
 import { requestId } from "../../src/providers/request-id.ts";
 import { FAULTS, type FaultName } from "../../src/simulator/faults/fault-table.ts";
 import type { SimulatorOptions } from "../../src/simulator/options.ts";
-import {
-  collect,
-  connect,
-  environmentAt,
-  errorOf,
-  LOCAL_IMAGE,
-  noCheck,
-  noneKnown,
-  prepare,
-  refusalOf,
-} from "./harness.ts";
+import { collect, connect, environmentAt, errorOf, LOCAL_IMAGE, noneKnown, prepare, refusalOf } from "./harness.ts";
 import { ROWS, simulated, TARGETS } from "./targets.ts";
 
 const HOUR_MS = 3_600_000;
@@ -248,19 +238,22 @@ describe.each(TARGETS)("$title", (target) => {
   test.runIf(writesText)("answers live as it does in a batch", async () => {
     const { simulator, connection, batchOf, run } = await start();
     const batch = batchOf(ROWS.slice(0, 1));
-    const live = async () => adapter.interpret(JSON.parse(String(await connection.live?.(batch, noCheck))), batch.lane);
+    const live = async () => {
+      const reply = await connection.live?.(batch.call);
+      return reply?.kind === "line" ? adapter.interpret(JSON.parse(String(reply.line)), batch.lane) : reply;
+    };
     expect(await live()).toEqual((await run(batch))[0]);
     simulator.inject("row_invalid");
     expect(await live()).toMatchObject({ outcome: "failed" });
     simulator.inject("rate_limited", { forMs: 3000 });
-    expect(await refusalOf(live())).toMatchObject({ kind: "wait", retryAfterMs: 3000 });
+    expect(await live()).toMatchObject({ kind: "refused", refusal: { kind: "wait", retryAfterMs: 3000 } });
     simulator.inject("live_reply_lost");
-    expect(await refusalOf(live())).toBeUndefined();
+    expect(await live()).toMatchObject({ kind: "lost" });
   });
 
   test("tells accounts apart, and names the variable of a missing key", async () => {
     const { simulator, connection, environment, batchOf } = await start();
-    expect(adapter.limits(batchOf().lane).live).toBe(connection.live !== undefined);
+    expect(adapter.limits(batchOf().lane).modes.includes("live")).toBe(connection.live !== undefined);
     expect((await connect(provider, environment)).account).toBe(connection.account);
     expect((await connect(provider, environmentAt(simulator.url))).account).not.toBe(connection.account);
     const error = await errorOf(connect(provider, environmentAt(simulator.url, " ")));

@@ -2,7 +2,7 @@ import { inspect } from "node:util";
 import { describe, expect, test } from "vitest";
 import { PROVIDER_NAMES, type ProviderName } from "../../src/definition/provider-names.ts";
 import { ADAPTERS } from "../../src/providers/adapters.ts";
-import { Refused, UnknownReply } from "../../src/providers/refusal.ts";
+import { UnknownReply } from "../../src/providers/refusal.ts";
 import { requestId } from "../../src/providers/request-id.ts";
 import {
   batchOfRows,
@@ -154,12 +154,18 @@ test("reads Retry-After as a date on the server's clock", async () => {
   });
 });
 
-test("takes an overloaded live call for one that never ran, and a gateway's timeout for one that may have", async () => {
-  const overloaded = await answering("anthropic", 529, { error: { type: "overloaded_error" } });
-  const line = JSON.parse(String(await overloaded.connection.live?.(overloaded.batch, noCheck)));
-  expect(ADAPTERS.anthropic.interpret(line, overloaded.batch.lane)).toMatchObject({ outcome: "again" });
-  const { connection, batch } = await answering("anthropic", 504, { error: { type: "timeout_error" } });
-  expect(await errorOf(connection.live?.(batch, noCheck) as Promise<Buffer>)).not.toBeInstanceOf(Refused);
+test.each([
+  ["is overloaded", 529, { error: { type: "overloaded_error" } }, { kind: "refused", refusal: { kind: "wait" } }],
+  ["says that it failed", 500, { error: { type: "api_error" } }, { kind: "fault" }],
+  ["times out", 504, { error: { type: "timeout_error" } }, { kind: "lost" }],
+  ["has a proxy fail", 503, "<html>Service Unavailable</html>", { kind: "lost" }],
+  ["has a proxy answer for it", 200, "<html>Sign in</html>", { kind: "lost" }],
+  ["lacks the model", 404, { error: { message: "model: claude-x" } }, { refusal: { code: "unknown_model" } }],
+  ["lacks a file", 404, { error: { type: "not_found_error", message: "No such file" } }, { kind: "line" }],
+  ["refuses in words of its own", 422, { detail: "Too long" }, { refusal: { kind: "unexplained" } }],
+])("sorts the reply to a live call when the provider %s", async (_, status, body, reply) => {
+  const { connection, batch } = await answering("anthropic", status, body);
+  expect(await connection.live?.(batch.call)).toMatchObject(reply);
 });
 
 test("puts a live answer that came on many lines on one", async () => {
@@ -168,7 +174,8 @@ test("puts a live answer that came on many lines on one", async () => {
     200,
     JSON.stringify({ candidates: [{ text: "a\nb" }] }, null, 2),
   );
-  const line = String(await connection.live?.(batch, noCheck));
+  const reply = (await connection.live?.(batch.call)) as { line: Buffer };
+  const line = String(reply.line).trimEnd();
   expect(line).not.toContain("\n");
   expect(JSON.parse(line).response).toEqual({ candidates: [{ text: "a\nb" }] });
 });

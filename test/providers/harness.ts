@@ -10,7 +10,7 @@ import { adviceOf, type Message } from "../../src/problems/remedies.ts";
 import type { Environment, Image, Lane, StepValues } from "../../src/providers/adapter.ts";
 import { ADAPTERS } from "../../src/providers/adapters.ts";
 import type { Answer } from "../../src/providers/answer.ts";
-import type { Connection, OutgoingBatch, SentBatch } from "../../src/providers/connection.ts";
+import type { Connection, LiveCall, OutgoingBatch, SentBatch } from "../../src/providers/connection.ts";
 import { type Refusal, Refused } from "../../src/providers/refusal.ts";
 import { newToken, requestId } from "../../src/providers/request-id.ts";
 
@@ -69,7 +69,7 @@ export function requestOf(
   return { lane, settings: compiled.settings, body, json: JSON.parse(stringifyJson(body)), measure, ...findings };
 }
 
-export function batchOf(lane: Lane, settings: JsonObject, bodies: JsonObject[]): OutgoingBatch {
+export function batchOf(lane: Lane, settings: JsonObject, bodies: JsonObject[]): OutgoingBatch & { call: LiveCall } {
   const token = newToken();
   const { open, before, after, separator, close } = ADAPTERS[lane.provider as ProviderName].framing(lane, settings);
   const text =
@@ -90,7 +90,11 @@ export function batchOf(lane: Lane, settings: JsonObject, bodies: JsonObject[]):
         yield Buffer.from(piece);
       }
     },
-    firstBody: async () => Buffer.from(stringifyJson(bodies[0]).replaceAll(MARK, base64)),
+    /** Its first request, as a live call. */
+    get call() {
+      const body = Buffer.from(stringifyJson(bodies[0]).replaceAll(MARK, base64));
+      return { id: requestId(token, 0), lane, body, isFlex: false };
+    },
     async keep(bytes) {
       kept = bytes;
     },

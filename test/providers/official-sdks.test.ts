@@ -17,7 +17,6 @@ import {
   environmentAt,
   KEY,
   LOCAL_IMAGE,
-  noCheck,
   noneKnown,
   PNG,
   prepare,
@@ -68,7 +67,7 @@ async function ourCalls(provider: ProviderName, step: Step, values: Partial<Step
   await collect(connection, sent, id);
   await connection.cancel(sent, id);
   await connection.cleanup?.(sent);
-  await connection.live?.(batch, noCheck);
+  await connection.live?.(batch.call);
   const take = () => Promise.all(server.received.splice(0).map(meaningOf));
   return { url: server.url, batch, ours: await take(), theirs: take };
 }

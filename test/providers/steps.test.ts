@@ -74,7 +74,7 @@ test.each<[ProviderName, Step, string, string, string]>([
   ["openai", { prompt: undefined }, "missing_prompt", "prompt", "--prompt"],
   ["openai", { model: undefined }, "missing_model", "model", "--model"],
   ["openai", { prompt: " " }, "empty_prompt", "prompt", "blank"],
-  ["openai", { concurrency: 2 }, "unsupported_step_key", "concurrency", "cannot use"],
+  ["openai", { concurrency: 0.5 }, "bad_parameter", "concurrency", "whole number"],
   ["openai", { ...IMAGE, schema: SCHEMA }, "unsupported_step_key", "schema", "kind image"],
   ["openai", { model: "gpt-image-2.5-flare" }, "wrong_kind", "kind", "kind to image"],
   ["openai", { params: { temprature: "{{Heat}}" } }, "unknown_parameter", "params.temprature", '"temperature"'],

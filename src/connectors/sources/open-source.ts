@@ -2,7 +2,7 @@ import type { Job, Step } from "../../definition/job-schema.ts";
 import { PROVIDER_NAMES } from "../../definition/provider-names.ts";
 import { namesIn } from "../../definition/templates.ts";
 import type { Json, JsonObject } from "../../json/json.ts";
-import { ADAPTERS } from "../../providers/adapters.ts";
+import { adapterFor } from "../../providers/adapter-for.ts";
 import { type InputFile, inputFile } from "../formats/input-file.ts";
 import { openJsonRecords } from "../formats/json-records.ts";
 import { openTable } from "../formats/open-table.ts";
@@ -43,7 +43,7 @@ async function openReadyMade(file: string | InputFile, options: ReadOptions, ste
   const first = await records.next();
   const sample = first.done ? [] : first.value.texts.slice(0, RECORDS_TO_RECOGNISE).map(parseRecord);
   const provider = (step.provider ? [step.provider] : PROVIDER_NAMES).find((name) =>
-    sample.some((record) => !(record instanceof SyntaxError) && ADAPTERS[name].readyMade?.recognises(record, step)),
+    sample.some((record) => !(record instanceof SyntaxError) && adapterFor(name).readyMade?.recognises(record, step)),
   );
   if (!provider) {
     await records.return?.();

@@ -6,6 +6,7 @@ import type { JobRecord } from "../../ledger/jobs/job-record.ts";
 import { findJob, wakeJob } from "../../ledger/jobs/jobs.ts";
 import { collectBatch } from "../collect/collect-batch.ts";
 import type { Engine } from "../engine.ts";
+import { recoverLive, sendLive } from "../live/send-live.ts";
 import { keptKey } from "./outgoing-batch.ts";
 import { recoverBatch, watchForTwin } from "./recover-batch.ts";
 import { sentBatch } from "./sent-batch.ts";
@@ -38,12 +39,13 @@ export async function advanceBatch(engine: Engine, id: number, mayStart = true):
 async function act(engine: Engine, batch: Batch, job: JobRecord, mayStart: boolean): Promise<void> {
   if (UNSENT_STATES.includes(batch.state)) {
     if (!mayStart || !mayBeSent(batch, job)) await engine.change((change) => releaseBatch(change, batch, UNRUN));
+    else if (batch.live) await sendLive(engine, batch, job);
     else await (batch.state === "planned" ? prepareBatch : submitBatch)(engine, batch, job);
     return;
   }
   switch (batch.state) {
     case "submitting":
-      return recoverBatch(engine, batch, job);
+      return batch.live ? recoverLive(engine, batch) : recoverBatch(engine, batch, job);
     case "abandoned":
       return watchForTwin(engine, batch);
     case "accepted":

@@ -63,9 +63,7 @@ async function settle(engine: Engine, change: Change, batch: Batch, refusal: Ref
         const was = believed(stored, change.nowMs);
         const load = { ahead: batch.notes.queuedAhead ?? 0, batch: batch.queueLoad };
         const { queueLimits, mustWait } =
-          refusal.kind === "wait" || batch.live
-            ? { queueLimits: was, mustWait: true }
-            : afterRefusal(was, load, limit, change.nowMs);
+          refusal.kind === "wait" ? { queueLimits: was, mustWait: true } : afterRefusal(was, load, limit, change.nowMs);
         if (!mustWait && !refusal.retryAfterMs) return queueLimits;
         const struck = afterStrike(queueLimits, 1, batch.id, change.revision);
         return {

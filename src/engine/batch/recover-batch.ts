@@ -12,20 +12,12 @@ import type { Engine } from "../engine.ts";
 import { afterStrike, pollIntervalMs } from "../pacing.ts";
 import { applyRefusal } from "./apply-refusal.ts";
 import { sentBatch } from "./sent-batch.ts";
-import { releaseBatch, UNRUN } from "./settle-batch.ts";
+import { UNRUN } from "./settle-batch.ts";
 import { acceptBatch, send, Withheld } from "./submit-batch.ts";
 import { blocked, keyChanged } from "./trouble.ts";
 
 /** Finds out what became of a create whose reply we do not have. */
 export async function recoverBatch(engine: Engine, found: Batch, job: JobRecord): Promise<void> {
-  if (found.live) {
-    const message = "The reply to this live call was lost, so it may have been billed. Only retry sends it again.";
-
-    await engine.change((change) =>
-      releaseBatch(change, found, { outcome: "failed", code: "outcome_unknown", message }, "may be billed"),
-    );
-    return;
-  }
   // This raises the version before we look, so a sender that is still alive fails its last check.
   const batch = await engine.change((change) => moveBatch(change, found, { nextAtMs: AT_ONCE }));
   if (!batch) return;

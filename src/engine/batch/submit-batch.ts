@@ -6,10 +6,10 @@ import { recordEvent } from "../../ledger/jobs/events.ts";
 import type { JobRecord } from "../../ledger/jobs/job-record.ts";
 import { findJob, wakeJob } from "../../ledger/jobs/jobs.ts";
 import { AT_ONCE, type Change } from "../../ledger/ledger.ts";
+import type { Plan } from "../../plan/plan.ts";
 import { adapterFor } from "../../providers/adapter-for.ts";
 import type { Connection, LastCheck, OutgoingBatch } from "../../providers/connection.ts";
 import { Refused, UnknownReply } from "../../providers/refusal.ts";
-import { collectLive } from "../collect/collect-batch.ts";
 import type { Engine } from "../engine.ts";
 import { believed } from "../pacing.ts";
 import { applyRefusal } from "./apply-refusal.ts";
@@ -27,12 +27,14 @@ export function mayBeSent(batch: Batch, job: JobRecord | undefined): job is JobR
   return job?.state === "running" && !job.cancelled && job.reason === "" && batch.id > job.started && !batch.cancelling;
 }
 
-export function outgoing(engine: Engine, batch: Batch, job: JobRecord): OutgoingBatch {
-  return outgoingBatch(engine, batch, async () => {
-    // Positions mean nothing in another plan.
-    if (batch.id < job.started) throw new Withheld();
-    return (await engine.selection(job)).plan;
-  });
+export async function planOf(engine: Engine, batch: Batch, job: JobRecord): Promise<Plan> {
+  // Positions mean nothing in another plan.
+  if (batch.id < job.started) throw new Withheld();
+  return (await engine.selection(job)).plan;
+}
+
+function outgoing(engine: Engine, batch: Batch, job: JobRecord): OutgoingBatch {
+  return outgoingBatch(engine, batch, () => planOf(engine, batch, job));
 }
 
 export async function prepareBatch(engine: Engine, batch: Batch, job: JobRecord): Promise<void> {
@@ -56,22 +58,18 @@ export async function submitBatch(engine: Engine, unsent: Batch, job: JobRecord)
     await send(engine, connection, batch, job);
   } catch (error) {
     if (error instanceof Withheld) await engine.change((change) => releaseBatch(change, batch, UNRUN));
-    else if (error instanceof Refused && error.refusal.kind === "wait" && !slowsAllLiveCalls(batch, error)) {
+    else if (error instanceof Refused && error.refusal.kind === "wait") {
       await engine.change((change) => moveBatch(change, batch, { state: "prepared", nextAtMs: AT_ONCE }));
       throw error;
     } else if (error instanceof Refused) await applyRefusal(engine, batch, error.refusal);
     else {
-      if (!batch.live && !(error instanceof UnknownReply)) {
+      if (!(error instanceof UnknownReply)) {
         const message = `The reply to a create of ${batch.requests} requests was lost. The batch is looked up, not sent again.`;
         await engine.change((change) => recordEvent(change, batch.job, "create_unanswered", message));
       }
       throw error;
     }
   }
-}
-
-function slowsAllLiveCalls(batch: Batch, { refusal }: Refused): boolean {
-  return batch.live && refusal.code === "rate_limited";
 }
 
 /** The call that spends, for a batch that is durably `submitting`. */
@@ -84,11 +82,7 @@ export async function send(engine: Engine, connection: Connection, batch: Batch,
     if (!isOurs || engine.isStopping || Date.now() - startedMs > MAX_CHECK_MS) throw new Withheld();
   };
   const request = outgoing(engine, batch, job);
-  if (batch.live && connection.live) {
-    const line = await engine.spend(connection.live(request, lastCheck));
-    await collectLive(engine, connection, batch, line);
-    return;
-  }
+
   const remoteId = await engine.spend(connection.create(request, batch.notes.prepared ?? null, lastCheck));
   await engine.change(async (change) => {
     // The id is proof, whoever has looked at the batch since. If it was given up on, its watch will find it.
@@ -105,7 +99,12 @@ export async function acceptBatch(change: Change, batch: Batch, remoteId: string
 }
 
 /** Commits `submitting`, unless something has changed since the batch was packed that forbids it. */
-async function commitToSend(engine: Engine, change: Change, batch: Batch, account: string): Promise<Batch | undefined> {
+export async function commitToSend(
+  engine: Engine,
+  change: Change,
+  batch: Batch,
+  account: string,
+): Promise<Batch | undefined> {
   const { db, nowMs } = change;
   const queueLimits = believed(await readQueueLimits(db, batch.queue), nowMs);
   const { load: queuedAhead } = await queueTotals(db, batch.queue, ["submitting", "accepted"]);
@@ -127,6 +126,8 @@ async function commitToSend(engine: Engine, change: Change, batch: Batch, accoun
     if (mustWait) await wakeJob(change, batch.job);
     return undefined;
   }
-  const notes = { account, queuedAhead };
+  // The next live batch is claimed while this one is sent.
+  if (batch.live) await wakeJob(change, batch.job);
+  const notes = { account, queuedAhead, begun: batch.live ? 0 : undefined };
   return moveBatch(change, batch, { state: "submitting", submittedAtMs: nowMs, nextAtMs: AT_ONCE, notes });
 }

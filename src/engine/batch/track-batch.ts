@@ -1,6 +1,7 @@
 import type { Batch } from "../../ledger/batches/batch.ts";
 import { moveBatch } from "../../ledger/batches/batches.ts";
 import { updateQueueLimits } from "../../ledger/batches/queues.ts";
+import { queueTotals } from "../../ledger/batches/totals.ts";
 import { wakeJob } from "../../ledger/jobs/jobs.ts";
 import { AT_ONCE, type Change } from "../../ledger/ledger.ts";
 import type { Engine } from "../engine.ts";
@@ -33,7 +34,8 @@ export async function trackBatch(engine: Engine, batch: Batch): Promise<void> {
     const admitted = batch.notes.admitted || progress.admitted;
     const phaseSinceMs = phase === batch.notes.phase ? (batch.notes.phaseSinceMs ?? change.nowMs) : change.nowMs;
     const ageMs = change.nowMs - (batch.cancelling ? phaseSinceMs : sent.submittedAtMs);
-    const nextAtMs = engine.after(Math.max(pollIntervalMs(ageMs), progress.pollAfterMs ?? 0));
+    const { batches } = await queueTotals(change.db, batch.queue, ["accepted"]);
+    const nextAtMs = engine.after(Math.max(pollIntervalMs(ageMs, batches), progress.pollAfterMs ?? 0));
     const moved = await moveBatch(change, batch, {
       nextAtMs,
       notes: { ...common, phase, phaseSinceMs, finished, admitted },

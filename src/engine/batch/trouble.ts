@@ -66,7 +66,7 @@ export async function handleTrouble(engine: Engine, batch: Batch, job: JobRecord
       return;
     }
   } else if (isDiskFull(error)) return hold("disk_full", DISK_FULL);
-  else if (error instanceof UnknownReply && !batch.live) return hold("unknown_reply", message, redact(error.reply));
+  else if (error instanceof UnknownReply) return hold("unknown_reply", message, redact(error.reply));
   else if (error instanceof StorageFault && error.mayPass) {
     if (lasted(20, 6 * HOUR_MS)) return hold(error.code, message);
   } else if (error instanceof RowmillError) return hold(error.code, message);

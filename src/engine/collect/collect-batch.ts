@@ -8,7 +8,6 @@ import type { JobRecord } from "../../ledger/jobs/job-record.ts";
 import { holdJob } from "../../ledger/jobs/jobs.ts";
 import type { Change } from "../../ledger/ledger.ts";
 import { plural } from "../../problems/format-amounts.ts";
-import type { Connection } from "../../providers/connection.ts";
 import { Refused } from "../../providers/refusal.ts";
 import { applyRefusal } from "../batch/apply-refusal.ts";
 import { sentBatch } from "../batch/sent-batch.ts";
@@ -91,17 +90,6 @@ function isEmptyAgain({ notes }: Batch, { answered, failure }: Collection): bool
   return failure instanceof Refused && failure.refusal.kind === "gone" && notes.trouble?.isGone === true;
 }
 
-/** The reply to a live call exists nowhere else, so it is kept as it is. */
-export async function collectLive(engine: Engine, connection: Connection, batch: Batch, line: Buffer): Promise<void> {
-  const collection = await Collection.start(engine, connection, batch, MISSING);
-  try {
-    await collection.read([[line]], true);
-    await keep(engine, batch, collection);
-  } finally {
-    await collection.discard();
-  }
-}
-
 async function keep(engine: Engine, batch: Batch, collection: Collection, succeeded = 0): Promise<void> {
   const answers = await collection.finish();
   const { verdicts, outcomes } = collection.verdicts;
@@ -131,7 +119,7 @@ async function reactTo(
     const message = `Someone cancelled ${batch.remoteId} at the provider. Run the job again to send its unfinished rows.`;
     await holdJob(change, batch.job, "cancelled_at_provider", message);
   }
-  if (ran < batch.requests && collection.stops.size === 0 && !batch.live) {
+  if (ran < batch.requests && collection.stops.size === 0) {
     const message = `${batch.requests - ran} of the ${batch.requests} requests in ${batch.remoteId} were not run, and go again.`;
     await recordEvent(
       change,
@@ -152,7 +140,7 @@ async function reactTo(
   await updateQueueLimits(change, batch.queue, (was) => {
     if (ran > 0) return { ...was, strikes: undefined };
     if (collection.stops.size > 0) return was;
-    const struck = afterStrike(was, batch.live ? 1 : 10, batch.id, change.revision);
+    const struck = afterStrike(was, 10, batch.id, change.revision);
     return { ...struck, blockedUntilMs: engine.after(backoffMs((struck.strikes ?? 10) / 10, 10_000, 30 * 60_000)) };
   });
 }

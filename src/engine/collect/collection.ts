@@ -24,6 +24,8 @@ const CHUNKS_STORED_AT_ONCE = 3;
 /** Of two lines for one request, the one that says more stands. */
 const WEIGHT: Partial<Record<Verdict["outcome"], number>> = { done: 3, failed: 2, again: 1 };
 
+type Redacting = Pick<Connection, "redact">;
+
 /** One pass over a batch's results: each line is priced and stored, and matched to its slot by id alone. */
 export class Collection {
   readonly verdicts: SlotVerdicts;
@@ -36,18 +38,18 @@ export class Collection {
   /** The first line of each kind that stops a job. */
   readonly stops = new Map<"blocked" | "cancelled", { code: string; message: string }>();
   readonly #engine: Engine;
-  readonly #connection: Connection;
+  readonly #connection: Redacting;
   readonly #batch: Batch;
   readonly #file: AnswerFileWriter;
   /** For each slot, the cost, input tokens and output tokens of the line that stands. */
   readonly #usage: Float64Array;
   #bytes = 0;
-  #feesMicroUsd = 0;
+  readonly #sums = { feesMicroUsd: 0, cachedTokens: 0, cacheWriteTokens: 0 };
 
   /** `unanswered` is the verdict of a request with no line. */
   static async start(
     engine: Engine,
-    connection: Connection,
+    connection: Redacting,
     batch: Batch,
     unanswered: Verdict,
     key = `answers/${batch.token}-${newToken()}`,
@@ -58,7 +60,7 @@ export class Collection {
 
   private constructor(
     engine: Engine,
-    connection: Connection,
+    connection: Redacting,
     batch: Batch,
     unanswered: Verdict,
     file: AnswerFileWriter,
@@ -88,7 +90,8 @@ export class Collection {
         this.#bytes += chunk.lines.length;
         returnBuffer(chunk.lines);
         this.strays += read.strays;
-        this.#feesMicroUsd += read.feesMicroUsd;
+        for (const name of ["feesMicroUsd", "cachedTokens", "cacheWriteTokens"] as const)
+          this.#sums[name] += read[name];
         const saved = await media.saveAll(read.fullAnswers);
         const copies: Promise<void>[] = [];
         for (const { file, bytes } of read.media) {
@@ -145,7 +148,7 @@ export class Collection {
       billedItems: spec.items * share,
       estimatedTokens: spec.estimatedTokens * share,
       resultBytes: tally.billed && this.#bytes,
-      feesMicroUsd: this.#feesMicroUsd,
+      ...this.#sums,
     };
   }
 

@@ -16,7 +16,7 @@ export interface LineChunk {
   lineBuffer: Uint8Array;
 }
 
-export type Files = AsyncIterable<AsyncIterable<Buffer>> | Buffer[][];
+export type Files = AsyncIterable<AsyncIterable<Buffer>> | AsyncIterable<Buffer>[];
 
 /**
  * Regroups the files of a download into chunks. Only a file's last chunk can lack its final
@@ -63,10 +63,7 @@ export async function* lineChunks(files: Files, onFailure: (error: unknown) => v
   returnBuffer(buffer);
 }
 
-async function* untilFailure(
-  file: AsyncIterable<Buffer> | Buffer[],
-  onFailure: (error: unknown) => void,
-): AsyncGenerator<Buffer> {
+async function* untilFailure(file: AsyncIterable<Buffer>, onFailure: (error: unknown) => void): AsyncGenerator<Buffer> {
   try {
     yield* file;
   } catch (error) {

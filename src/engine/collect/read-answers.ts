@@ -56,6 +56,8 @@ export interface ReadAnswers {
   strays: number;
   /** The part of the lines' cost that is for tools. */
   feesMicroUsd: number;
+  cachedTokens: number;
+  cacheWriteTokens: number;
   /** The chunk ends in half a line. */
   isCut: boolean;
 }
@@ -97,7 +99,7 @@ class AnswerReader {
     const numbers: number[] = [];
     const fullAnswers = new Map<number, FullAnswer>();
     let strays = 0;
-    let fees = 0;
+    let [fees, cachedTokens, cacheWriteTokens] = [0, 0, 0];
     let isCut = false;
     for (let start = 0, end = 0; start < lines.length; start = end + 1) {
       end = lines.indexOf(NEWLINE, start);
@@ -122,6 +124,8 @@ class AnswerReader {
       const { usage } = answer;
       const cost = answer.costMicroUsd ?? (usage ? (price ? usageCostMicroUsd(price, usage, live) : Number.NaN) : -1);
       if (price && usage?.tools) fees += feesMicroUsd(price, usage.tools);
+      cachedTokens += usage?.cachedInputTokens ?? 0;
+      cacheWriteTokens += usage?.cacheWriteTokens ?? 0;
       // The key is yet to be taken out of an error's line, so only a plain answer is made short.
       const fit = fullAnswer || json !== text ? undefined : parser.fit;
       const at = fit ? shortLines.write(fit.fixed, fit.own) : stored.append(lines.subarray(start, end));
@@ -135,6 +139,8 @@ class AnswerReader {
       fullAnswers,
       strays,
       feesMicroUsd: fees,
+      cachedTokens,
+      cacheWriteTokens,
       isCut,
     };
   }

@@ -1,5 +1,6 @@
 import { pinCounts } from "../../cells/decisions/pin-counts.ts";
 import type { Selection } from "../../cells/selection.ts";
+import { modeOf } from "../../cost/mode.ts";
 import { type Batch, OPEN_STATES } from "../../ledger/batches/batch.ts";
 import { activeBatches, markCancelling, moveBatch } from "../../ledger/batches/batches.ts";
 import { jobTotals } from "../../ledger/batches/totals.ts";
@@ -7,6 +8,7 @@ import type { JobRecord } from "../../ledger/jobs/job-record.ts";
 import type { Counts, JobProgress } from "../../ledger/jobs/job-setup.ts";
 import { findJob, holdJob, type Rest, restJob, saveProgress } from "../../ledger/jobs/jobs.ts";
 import { AT_ONCE } from "../../ledger/ledger.ts";
+import type { Route } from "../../plan/plan.ts";
 import { State } from "../../plan/requests/request-states.ts";
 import { formatUsd } from "../../problems/format-amounts.ts";
 import { adviceOf, advise } from "../../problems/remedies.ts";
@@ -14,7 +16,8 @@ import { LOOK_AGAIN_MS } from "../clock.ts";
 import type { Engine } from "../engine.ts";
 import { awaitedBatches, holdingManifests, NONE_AWAITED, parkedAmong } from "./awaited-batches.ts";
 import { requestsOfWholeRows } from "./budget-waves.ts";
-import { isWorthMaking, routesInOrder, withReadyRequests } from "./flow.ts";
+import { mustRunOn, watchDeadline } from "./deadline.ts";
+import { hasReady, routesInOrder, withReadyRequests } from "./flow.ts";
 import { packRoute } from "./pack-route.ts";
 import { Pass } from "./pass.ts";
 import type { Stop } from "./route-gate.ts";
@@ -31,10 +34,11 @@ export async function advanceJob(engine: Engine, name: string): Promise<void> {
   const selection = await engine.selection(job);
   const isHalted = job.cancelled || job.reason !== "";
   const before = await activeBatches(db, name);
-  await stopUnwanted(engine, job, selection, before);
+  const { late, nextAtMs: deadlineAtMs, ...ofDeadline } = await watchDeadline(engine, job, selection, before);
+  await stopUnwanted(engine, job, selection, before, late);
 
   const stops: Stop[] = [];
-  const pass = isHalted ? undefined : await Pass.start(engine, job, selection, before);
+  const pass = isHalted ? undefined : await Pass.start(engine, job, selection, before, late);
   const allowed = pass && (await requestsOfWholeRows(engine, pass));
   for (const route of pass ? routesInOrder(selection.plan) : []) {
     const stop = await packRoute(engine, pass as Pass, route, allowed);
@@ -61,16 +65,16 @@ export async function advanceJob(engine: Engine, name: string): Promise<void> {
 
   const progress = {
     ...progressOf(selection),
+    ...ofDeadline,
     waiting: waitingFor(engine, job, stops),
     awaited: [...holding, ...blocking].map(({ id }) => id),
   };
   const times = stops.flatMap((stop) => (stop.kind === "wait" ? (stop.untilMs ?? []) : []));
   if (times.length > 0 || active.some((batch) => batch.nextAtMs !== undefined && batch.state !== "abandoned")) {
-    return engine.change((change) =>
-      saveProgress(change, job, progress, times.length > 0 ? Math.ceil(Math.min(...times)) : undefined),
-    );
+    const nextAtMs = Math.ceil(Math.min(...times, deadlineAtMs ?? Infinity));
+    return engine.change((change) => saveProgress(change, job, progress, nextAtMs < Infinity ? nextAtMs : undefined));
   }
-  const isLoose = isWorthMaking(job, selection) || (!isHalted && stops.length === 0 && selection.hasAny(State.pending));
+  const isLoose = hasReady(selection) || (!isHalted && stops.length === 0 && selection.hasAny(State.pending));
   const rest = isLoose
     ? undefined
     : await restingPlace(engine, job, selection.tally().waiting, progress, stops, parked);
@@ -146,14 +150,31 @@ async function restingPlace(
   return { state: "paused", reason: "budget", ...advise(fact, "raise_budget"), progress };
 }
 
-/** A cancel stops every batch. A live run stops those that hold its rows, and sends what they did not finish. */
-async function stopUnwanted(engine: Engine, job: JobRecord, selection: Selection, active: Batch[]): Promise<void> {
-  if (!job.cancelled && !job.setup.runSettings.live) return;
+/** A cancel stops every batch. A route that goes live stops those that hold its rows, and sends what they did not finish. */
+async function stopUnwanted(
+  engine: Engine,
+  job: JobRecord,
+  selection: Selection,
+  active: Batch[],
+  late: ReadonlySet<Route>,
+): Promise<void> {
+  const { routes } = selection.plan;
   const open = active.filter(
     (batch) => OPEN_STATES.includes(batch.state) && !batch.cancelling && (job.cancelled || !batch.live),
   );
-  const holding = job.cancelled || open.length === 0 ? undefined : holdingManifests(selection);
-  const ids = open.map(({ id }) => id).filter((id) => holding?.has(id) ?? true);
+  if (open.length === 0) return;
+  const holding = (isChosen: (route: Route) => boolean): Set<number> =>
+    holdingManifests(
+      selection,
+      routes.flatMap((route, index) => (isChosen(route) ? index : [])),
+    );
+  const [asked, overdue] = [
+    holding((route) => modeOf(route, job.setup.runSettings) !== "batch"),
+    holding((route) => late.has(route)),
+  ];
+  const ids = open.flatMap((batch) =>
+    job.cancelled || asked.has(batch.id) || (overdue.has(batch.id) && !mustRunOn(batch)) ? batch.id : [],
+  );
   if (ids.length > 0) await engine.change((change) => markCancelling(change, ids));
 }
 

@@ -60,9 +60,12 @@ async function blockingBatches(db: Sql, job: string, stops: Stop[], active: Batc
   return blocking;
 }
 
-export function holdingManifests(selection: Selection): Set<number> {
+export function holdingManifests(
+  selection: Selection,
+  routes: Iterable<number> = selection.plan.routes.keys(),
+): Set<number> {
   const ids = new Set<number>();
-  for (const route of selection.plan.routes.keys()) {
+  for (const route of routes) {
     for (const owner of selection.requestsIn(route, State.open)) ids.add(selection.states.manifest.get(owner));
   }
   return ids;

@@ -1,6 +1,7 @@
 import type { Filled } from "../../cost/fill-batch.ts";
 import { batchPart } from "../../cost/prices.ts";
 import { settingsDigest } from "../../cost/settings-digest.ts";
+import type { LiveSpec } from "../../ledger/batches/batch.ts";
 import { insertBatch } from "../../ledger/batches/batches.ts";
 import { hasManifestSince, insertManifest } from "../../ledger/batches/manifests.ts";
 import { jobTotals, type QueueTotals, queueTotals } from "../../ledger/batches/totals.ts";
@@ -20,6 +21,9 @@ export interface Claim {
   positions: ArrayLike<number>;
   filled: Filled;
   pilot: boolean;
+  /** Absent for one that goes to Batch. */
+  calls: LiveSpec | undefined;
+  isUncached: boolean;
   /** Whether the first request limits its own cost. */
   isBounded: boolean;
   /** The revision at which the requests were seen to be pending. */
@@ -34,8 +38,8 @@ export interface Claim {
  * fingerprint one open attempt in the whole ledger.
  */
 export function claimBatch(engine: Engine, claim: Claim): Promise<number | undefined> {
-  const { job, plan, route, queue, filled, pilot } = claim;
-  const { live } = job.setup.runSettings;
+  const { job, plan, route, queue, filled, pilot, calls } = claim;
+  const live = calls !== undefined;
   const lane = laneKey(route.lane);
   const contents = {
     fingerprints: bytesOf(plan.requests.fingerprints(claim.positions)),
@@ -74,6 +78,8 @@ export function claimBatch(engine: Engine, claim: Claim): Promise<number | undef
         estimatedTokens,
         settingsDigest: settingsDigest(route),
         isUnbounded: (live && !claim.isBounded) || undefined,
+        calls,
+        isUncached: claim.isUncached || undefined,
       },
       live,
       pilot,

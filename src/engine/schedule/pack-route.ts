@@ -1,7 +1,9 @@
 import { spread } from "../../cells/selection.ts";
+import { FEWEST_CACHED_REQUESTS, marksCostMore } from "../../cost/caching.ts";
 import { type BatchBounds, type Filled, fillBatch } from "../../cost/fill-batch.ts";
 import { judgedTally } from "../../cost/judged-tally.ts";
-import { pilotSize } from "../../cost/pilot.ts";
+import { liveQueueKey, modeOf, takesLiveUnasked } from "../../cost/mode.ts";
+import { pilotOf } from "../../cost/pilot.ts";
 import type { RouteCosts } from "../../cost/route-costs.ts";
 import { scatteredOrder } from "../../cost/scatter.ts";
 import { type QueueLimits, readQueueLimits, updateQueueLimits } from "../../ledger/batches/queues.ts";
@@ -9,6 +11,7 @@ import { jobTotals, queueTotals } from "../../ledger/batches/totals.ts";
 import { AT_ONCE } from "../../ledger/ledger.ts";
 import { laneKey, type Route } from "../../plan/plan.ts";
 import { State } from "../../plan/requests/request-states.ts";
+import type { Mode } from "../../providers/adapter.ts";
 import { adapterFor } from "../../providers/adapter-for.ts";
 import { setbackAt } from "../batch/setback.ts";
 import type { Engine } from "../engine.ts";
@@ -16,6 +19,7 @@ import { BATCHES_PER_LIMIT, believed, MAX_STRIKES, queueKey } from "../pacing.ts
 import { isWorthSending } from "./budget-waves.ts";
 import { claimBatch } from "./claim-batch.ts";
 import { waitsForMore } from "./flow.ts";
+import { liveBounds, liveSpecFor } from "./live-batches.ts";
 import type { Pass } from "./pass.ts";
 import { failureGate, isBusy, type Stop, setbackGate, trafficGate, waitForRoom } from "./route-gate.ts";
 
@@ -32,9 +36,14 @@ export async function packRoute(
   const { runSettings } = job.setup;
   const route = plan.routes[index] as Route;
   if (selection.requestsIn(index, State.pending).length === 0) return undefined;
-  const queue = queueKey(route.lane, adapterFor(route.lane.provider).limits(route.lane));
-  const own = pass.batchesIn(queue);
-  if (isBusy(job, route, own)) return { kind: "wait" };
+  const queueFor = (mode: Mode): string =>
+    mode === "batch"
+      ? queueKey(route.lane, adapterFor(route.lane.provider).limits(route.lane))
+      : liveQueueKey(route.lane);
+  const usualMode = pass.modeOf(route);
+
+  if (pass.piloting.has(route.definition) || isBusy(engine, route, usualMode, pass.batchesIn(queueFor(usualMode))))
+    return { kind: "wait" };
 
   const lane = laneKey(route.lane);
   if (pass.claimedLanes.has(lane)) await states.refresh(engine.ledger);
@@ -43,51 +52,59 @@ export async function packRoute(
   if (states.hasSuspects) pending = suspectsFirst(pending, states.suspicion);
   if (pending.length === 0) return undefined;
 
-  const costs = await pass.costsOf(route);
-  const queueLimits = believed(await readQueueLimits(db, queue), engine.now());
-  const stop =
-    (await stallGate(engine, route, queue, queueLimits)) ?? (await failureGate(engine, job, selection, index));
-  if (stop) return stop;
-  const inBatches = await judgedTally(db, selection, route.definition, { live: false });
-  const pilot = pilotSize({
+  const failed = await failureGate(engine, job, selection, index, usualMode);
+  if (failed) return failed;
+  const ofLive = await readQueueLimits(db, liveQueueKey(route.lane));
+  const ahead = await pilotOf({
     runSettings,
-    unspentMicroUsd: pass.spending.unspentMicroUsd,
-    costs,
-    inBatches,
+    unspentMicroUsd: pass.unspentMicroUsd,
+    mode: usualMode,
+    costsIn: (each) => pass.costsOf(route, each),
+    takesLive: takesLiveUnasked(route, ofLive, job.started),
+    hasPace: ofLive.pace !== undefined,
+    tried: await judgedTally(db, selection, route.definition),
     pending,
     awaited: route.origin === "repair" ? 0 : selection.awaitedCount(index),
   });
-  if (waitsForMore(pass, index, pending.length, pilot)) return { kind: "wait" };
+  const { requests: pilot = 0, mode = usualMode } = ahead ?? {};
+  const isLive = mode !== "batch";
+  const queue = queueFor(mode);
+  const own = pass.batchesIn(queue);
+  const costs = await pass.costsOf(route, mode);
+  const queueLimits = isLive ? ofLive : believed(await readQueueLimits(db, queue), engine.now());
+  const stalled = await stallGate(engine, route, queue, queueLimits);
+  if (stalled) return stalled;
+  if (usualMode === "batch" && waitsForMore(pass, index, pending.length, pilot)) return { kind: "wait" };
+  const marksDoNotPay = await marksCostMore(db, route, mode, engine.now());
   const isCut = allowed !== undefined && pending.some((owner) => !allowed[owner]);
   if (isCut) pending = pending.filter((owner) => allowed[owner]);
-  const isScattered = !runSettings.live && !pilot && !states.hasSuspects && goesInWaves(pass, costs, pending);
+  const isScattered = !pilot && !states.hasSuspects && goesInWaves(pass, costs, pending);
   if (isScattered) pending = scattered(pending);
-  const setback = await setbackAt(db, route.definition, job.started, engine.now());
+  const setback = isLive ? undefined : await setbackAt(db, route.definition, job.started, engine.now());
 
   while (pending.length > 0) {
     const setBack = setback && setbackGate(engine, route, setback, own);
     if (setBack) return setBack;
     const queued = await queueTotals(db, queue);
-    const closed = await trafficGate(engine, job, route, costs.limits, { queue, own, queued, queueLimits });
+    const closed = await trafficGate(engine, route, mode, costs.limits, { queue, own, queued, queueLimits });
     if (closed) return closed;
 
-    const suspicion = states.suspicion[pending[0] as number] as number;
+    const suspicion = isLive ? 0 : (states.suspicion[pending[0] as number] as number);
     const candidates = suspicion
       ? likeTheFirst(pending, states.suspicion)
       : pilot
         ? Uint32Array.from(spread(pending, pilot))
         : pending;
-    const bounds: BatchBounds = {
-      requests: runSettings.live ? 1 : suspicion ? 2 ** (suspicion - 1) : setback?.maxRequests,
-      bytes: queueLimits.maxBytes,
-    };
+    const bounds: BatchBounds = isLive
+      ? liveBounds(queueLimits)
+      : { requests: suspicion ? 2 ** (suspicion - 1) : setback?.maxRequests, bytes: queueLimits.maxBytes };
     const { spentMicroUsd, reservedMicroUsd } =
       job.budgetMicroUsd === undefined ? NO_MONEY : await jobTotals(db, job.name);
     if (job.budgetMicroUsd !== undefined) bounds.microUsd = job.budgetMicroUsd - spentMicroUsd - reservedMicroUsd;
     const fill = (queueLoad?: number): Filled =>
       fillBatch(candidates, route, plan.requests, costs, { ...bounds, queueLoad });
 
-    const limit = runSettings.live
+    const limit = isLive
       ? Infinity
       : Math.min(queueLimits.limit ?? Infinity, route.options.limits?.max_queued_tokens ?? Infinity);
     const free = limit - queued.load;
@@ -115,25 +132,29 @@ export async function packRoute(
       positions,
       filled,
       pilot: pilot > 0,
+      calls: isLive ? liveSpecFor(route, mode, modeOf(route, runSettings), filled) : undefined,
+      isUncached: marksDoNotPay || (isLive ? pending.length : filled.requests) < FEWEST_CACHED_REQUESTS,
       isBounded,
       seen,
       queued,
     });
     if (id === undefined) return { kind: "wait", untilMs: AT_ONCE };
     pass.claimedLanes.add(lane);
-    pass.underWay.push({ step: route.step, requests: filled.requests });
+    pass.underWay.push({ step: route.step, requests: filled.requests, live: isLive });
     // The halves of a refused pilot go together, so that one can show what the provider makes of the rest.
     const hasOtherHalf = suspicion > 0 && Boolean(states.suspicion[pending[filled.requests] ?? -1]);
     const isLastOfPilot = pilot > 0 && !hasOtherHalf;
     own.push({
       state: "planned",
-      live: runSettings.live,
-      pilot: isLastOfPilot,
+
       definition: route.definition,
       queueLoad: filled.queueLoad,
       notes: {},
     });
-    if (isLastOfPilot) return { kind: "wait" };
+    if (isLastOfPilot) {
+      pass.piloting.add(route.definition);
+      return { kind: "wait" };
+    }
     seen = id;
     pending = pending.subarray(filled.requests);
   }
@@ -143,8 +164,8 @@ export async function packRoute(
 const NO_MONEY = { spentMicroUsd: 0, reservedMicroUsd: 0 };
 
 /** Whether some of these requests have no bound, and the budget does not cover what they would all reserve. */
-function goesInWaves({ spending }: Pass, costs: RouteCosts, pending: Uint32Array): boolean {
-  let left = spending.unspentMicroUsd;
+function goesInWaves({ unspentMicroUsd }: Pass, costs: RouteCosts, pending: Uint32Array): boolean {
+  let left = unspentMicroUsd;
   if (left === undefined || pending.every((position) => costs.isBounded(position))) return false;
   for (let next = 0; next < pending.length && left >= 0; next++) left -= costs.reserveMicroUsd(pending[next] as number);
   return left < 0;

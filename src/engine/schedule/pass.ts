@@ -1,12 +1,13 @@
 import type { Selection } from "../../cells/selection.ts";
 import { loadAwaitedCosts, loadCosts } from "../../cost/load-costs.ts";
-import type { RouteCosts, Spending } from "../../cost/route-costs.ts";
-import { spendingOf } from "../../cost/spending.ts";
-import type { Batch } from "../../ledger/batches/batch.ts";
-import { OPEN_STATES } from "../../ledger/batches/batch.ts";
+import { modeOf } from "../../cost/mode.ts";
+import type { RouteCosts } from "../../cost/route-costs.ts";
+import { shareOf } from "../../cost/spending.ts";
+import { type Batch, OPEN_STATES } from "../../ledger/batches/batch.ts";
 import { jobTotals } from "../../ledger/batches/totals.ts";
 import type { JobRecord } from "../../ledger/jobs/job-record.ts";
 import type { Route } from "../../plan/plan.ts";
+import type { Mode } from "../../providers/adapter.ts";
 import type { Engine } from "../engine.ts";
 import type { Traffic } from "./route-gate.ts";
 
@@ -17,32 +18,57 @@ import type { Traffic } from "./route-gate.ts";
 export class Pass {
   readonly job: JobRecord;
   readonly selection: Selection;
-  readonly spending: Spending;
+  /** Each route's share of what the budget has not spent. Absent with no budget. */
+  readonly unspentMicroUsd: number | undefined;
+
+  /** The definitions that have a pilot open. The caller adds those that it claims. */
+  readonly piloting = new Set<string>();
   /** The lanes in which this pass has claimed requests. */
   readonly claimedLanes = new Set<string>();
   /** The job's batches that will settle unaided. The caller adds those that it claims. */
-  readonly underWay: { step: string; requests: number }[] = [];
+  readonly underWay: { step: string; requests: number; live: boolean }[] = [];
   readonly #engine: Engine;
   readonly #byQueue = new Map<string, Traffic["own"]>();
-  readonly #costs = new Map<Route, RouteCosts>();
+  readonly #costs = new Map<Route, Partial<Record<Mode, RouteCosts>>>();
+  readonly #late: ReadonlySet<Route>;
 
   /** `active` was read before this, so a batch that settles meanwhile is still taken to be open. */
-  static async start(engine: Engine, job: JobRecord, selection: Selection, active: Batch[]): Promise<Pass> {
+  static async start(
+    engine: Engine,
+    job: JobRecord,
+    selection: Selection,
+    active: Batch[],
+    late: ReadonlySet<Route>,
+  ): Promise<Pass> {
     await selection.states.refresh(engine.ledger);
-    const { budgetMicroUsd, name, setup } = job;
+    const { budgetMicroUsd, name } = job;
     const unspent = budgetMicroUsd && budgetMicroUsd - (await jobTotals(engine.ledger.db, name)).spentMicroUsd;
-    const pass = new Pass(engine, job, selection, spendingOf(selection, setup.runSettings.live, unspent));
+    const pass = new Pass(engine, job, selection, shareOf(selection, unspent), late);
     for (const batch of active) pass.batchesIn(batch.queue).push(batch);
-    for (const { state, nextAtMs, spec, requests } of active)
-      if (OPEN_STATES.includes(state) && nextAtMs !== undefined) pass.underWay.push({ step: spec.step, requests });
+    for (const { state, nextAtMs, spec, requests, live, pilot, definition } of active) {
+      if (!OPEN_STATES.includes(state)) continue;
+      if (nextAtMs !== undefined) pass.underWay.push({ step: spec.step, requests, live });
+      if (pilot) pass.piloting.add(definition);
+    }
     return pass;
   }
 
-  private constructor(engine: Engine, job: JobRecord, selection: Selection, spending: Spending) {
+  private constructor(
+    engine: Engine,
+    job: JobRecord,
+    selection: Selection,
+    unspentMicroUsd: number | undefined,
+    late: ReadonlySet<Route>,
+  ) {
     this.#engine = engine;
     this.job = job;
     this.selection = selection;
-    this.spending = spending;
+    this.unspentMicroUsd = unspentMicroUsd;
+    this.#late = late;
+  }
+
+  modeOf(route: Route): Mode {
+    return this.#late.has(route) ? "live" : modeOf(route, this.job.setup.runSettings);
   }
 
   /** The job's own. The caller adds those that it claims. */
@@ -52,16 +78,20 @@ export class Pass {
     return own;
   }
 
-  async costsOf(route: Route): Promise<RouteCosts> {
+  async costsOf(route: Route, mode = this.modeOf(route)): Promise<RouteCosts> {
     const { db } = this.#engine.ledger;
-    const costs =
-      this.#costs.get(route) ?? (await loadCosts(db, this.job.name, this.selection.plan, route, this.spending));
-    this.#costs.set(route, costs);
-    return costs;
+    const known = this.#costs.get(route) ?? {};
+    this.#costs.set(route, known);
+    known[mode] ??= await loadCosts(db, this.job.name, this.selection.plan, route, {
+      mode,
+      unspentMicroUsd: this.unspentMicroUsd,
+    });
+    return known[mode];
   }
 
   /** Those of the route's placeholders. */
   awaitedCostsOf(route: Route): Promise<RouteCosts> {
-    return loadAwaitedCosts(this.#engine.ledger.db, this.job.name, this.selection.plan, route, this.spending);
+    const spending = { mode: this.modeOf(route), unspentMicroUsd: this.unspentMicroUsd };
+    return loadAwaitedCosts(this.#engine.ledger.db, this.job.name, this.selection.plan, route, spending);
   }
 }

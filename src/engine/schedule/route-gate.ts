@@ -1,6 +1,6 @@
 import type { Selection } from "../../cells/selection.ts";
 import { judgedTally, lostToChecks } from "../../cost/judged-tally.ts";
-import { PILOT_REQUESTS } from "../../cost/pilot.ts";
+import { LIVE_PILOT_REQUESTS, PILOT_REQUESTS } from "../../cost/pilot.ts";
 import { type Batch, OPEN_STATES, UNSENT_STATES } from "../../ledger/batches/batch.ts";
 import type { QueueLimits } from "../../ledger/batches/queues.ts";
 import type { Setback } from "../../ledger/batches/setbacks.ts";
@@ -9,10 +9,11 @@ import type { JobRecord } from "../../ledger/jobs/job-record.ts";
 import type { Route } from "../../plan/plan.ts";
 import { State } from "../../plan/requests/request-states.ts";
 import { type Advice, advise } from "../../problems/remedies.ts";
-import type { Limits } from "../../providers/adapter.ts";
+import type { Limits, Mode } from "../../providers/adapter.ts";
 import { isExhausted } from "../batch/setback.ts";
 import { LOOK_AGAIN_MS } from "../clock.ts";
 import type { Engine } from "../engine.ts";
+import { hasEnoughLive } from "./live-batches.ts";
 
 /** Why no more of a route's requests can be sent just now. */
 export type Stop =
@@ -24,7 +25,7 @@ export type Stop =
   | { kind: "budget" };
 
 const MAX_OPEN_BATCHES = 1000;
-const LIVE_CALLS_AT_ONCE = 8;
+
 /** Enough to keep uploads going, and few enough that a refusal wastes little. */
 const MAX_UNSENT = 3;
 /** The smallest queue that OpenAI and Gemini document. Until a limit is known, no more than this waits to be admitted. */
@@ -37,6 +38,7 @@ export async function failureGate(
   job: JobRecord,
   selection: Selection,
   index: number,
+  mode: Mode,
 ): Promise<Stop | undefined> {
   const route = selection.plan.routes[index] as Route;
   if (!job.setup.runSettings.pilot) return undefined;
@@ -47,18 +49,22 @@ export async function failureGate(
     return `${what} of step "${route.step}" failed, so the rest were not sent.${why}`;
   };
   const pilot = await judgedTally(db, selection, route.definition, { afterId: job.retried, pilot: true });
-  const mostFailed = pilot.failed > Math.max(PILOT_REQUESTS, pilot.done + pilot.failed + pilot.again) / 2;
+  const tried = Math.max(LIVE_PILOT_REQUESTS, pilot.done + pilot.failed + pilot.again);
+  const mostFailed = pilot.failed > tried / 2;
   const hasFailed = mostFailed || (pilot.done === 0 && pilot.again >= 3 * PILOT_REQUESTS);
   // Rows that have been mended are new requests, and no longer count against the step.
   if (
     hasFailed &&
-    selection.requestsIn(index, State.failed).length + lostToChecks(selection, index).length > PILOT_REQUESTS / 2
+    selection.requestsIn(index, State.failed).length + lostToChecks(selection, index).length >
+      Math.min(tried, PILOT_REQUESTS) / 2
   ) {
     return { kind: "hold", reason: "pilot_failed", ...advise(failed("Most of the pilot"), "skip_pilot") };
   }
   const run = await judgedTally(db, selection, route.definition, { afterId: job.started });
-  if (run.done === 0 && run.failed >= 2 * PILOT_REQUESTS && job.retried !== job.started) {
-    const message = `${failed(`All ${run.failed} requests so far`)} Mend the job, or run it again to go on.`;
+  // A live call that is lost may have been billed.
+  const unanswered = run.failed + (mode === "batch" ? 0 : run.again);
+  if (run.done === 0 && unanswered >= 2 * PILOT_REQUESTS && job.retried !== job.started) {
+    const message = `${failed(`All ${unanswered} requests so far`)} Mend the job, or run it again to go on.`;
     return { kind: "hold", reason: "all_failed", message };
   }
   return undefined;
@@ -74,33 +80,28 @@ export function setbackGate(engine: Engine, route: Route, setback: Setback, own:
     return { kind: "wait", what: `another try, after a refusal: ${setback.message}`, untilMs: setback.untilMs };
   const isOnTrial = ({ state, definition, notes }: Traffic["own"][number]): boolean =>
     definition === route.definition && OPEN_STATES.includes(state) && !notes.admitted;
-  return setback.maxRequests !== undefined && own.some((batch) => !batch.live && isOnTrial(batch))
-    ? { kind: "wait" }
-    : undefined;
+  return setback.maxRequests !== undefined && own.some(isOnTrial) ? { kind: "wait" } : undefined;
 }
 
 export interface Traffic {
   queue: string;
   /** The job's own batches in this queue, open or being tidied. */
-  own: Pick<Batch, "state" | "live" | "pilot" | "definition" | "queueLoad" | "notes">[];
+  own: Pick<Batch, "state" | "definition" | "queueLoad" | "notes">[];
   queued: QueueTotals;
   queueLimits: QueueLimits;
 }
 
 /** Whether the job's own batches in the queue must move on first, which takes no look at the ledger. */
-export function isBusy(job: JobRecord, route: Route, own: Traffic["own"]): boolean {
-  const open = own.filter(({ state }) => OPEN_STATES.includes(state));
-  if (job.setup.runSettings.live)
-    return open.filter(({ live }) => live).length >= (route.options.limits?.max_open_batches ?? LIVE_CALLS_AT_ONCE);
-  if (open.some(({ pilot, definition }) => pilot && definition === route.definition)) return true;
-  return open.filter(({ state }) => UNSENT_STATES.includes(state)).length >= MAX_UNSENT;
+export function isBusy({ ledger }: Engine, route: Route, mode: Mode, own: Traffic["own"]): boolean {
+  if (mode !== "batch") return hasEnoughLive(route, own, ledger.shared !== undefined);
+  return own.filter(({ state }) => UNSENT_STATES.includes(state)).length >= MAX_UNSENT;
 }
 
 /** Whether another batch may be opened at all, whatever its size. */
 export async function trafficGate(
   engine: Engine,
-  job: JobRecord,
   route: Route,
+  mode: Mode,
   limits: Limits,
   traffic: Traffic,
 ): Promise<Stop | undefined> {
@@ -114,8 +115,8 @@ export async function trafficGate(
       untilMs: queueLimits.blockedUntilMs,
     };
   }
-  if (isBusy(job, route, open)) return { kind: "wait" };
-  if (job.setup.runSettings.live) return undefined;
+  if (isBusy(engine, route, mode, open)) return { kind: "wait" };
+  if (mode !== "batch") return undefined;
   const unsent = open.filter(({ state }) => UNSENT_STATES.includes(state)).length;
   const unproven = open.filter(({ notes }) => !notes.admitted);
   const unprovenLoad = unproven.reduce((sum, { queueLoad }) => sum + queueLoad, 0);

@@ -15,7 +15,7 @@ export interface Loop {
 }
 
 /** One upload fills a link, and lets the first batch start soonest. A third download covers the others' syncs. */
-const AT_ONCE_BY_KIND = { upload: 1, download: 3, call: 32 };
+const AT_ONCE_BY_KIND = { upload: 1, download: 3, call: 32, live: 64 };
 /**
  * A job's task reads all its open batches, and each of theirs wakes it. So while they keep finishing it waits for this
  * share of them, or its work would grow with the square of their number.
@@ -91,5 +91,6 @@ export async function runLoop(engine: Engine, loop: Loop): Promise<void> {
 
 function kindOf(task: Task): keyof typeof AT_ONCE_BY_KIND {
   if (task.kind === "job") return "call";
+  if (task.live) return "live";
   return task.state === "planned" ? "upload" : task.state === "ended" ? "download" : "call";
 }

@@ -10,6 +10,7 @@ export class Keys {
   readonly #database: SharedDatabase;
   readonly #job: string | undefined;
   readonly #announced: Unlock[] = [];
+  readonly #providers = new Set<string>();
 
   /** `job` is the one that this process drives. A worker has none. */
   constructor(engine: Engine, database: SharedDatabase, job?: string) {
@@ -23,6 +24,7 @@ export class Keys {
     for (const lane of lanes) {
       const account = await this.#accountFor(lane);
       if (account === undefined) continue;
+      this.#providers.add(lane.provider);
       this.#announced.push(await this.#database.announce(holderOf(account, this.#job)));
       if (this.#job === undefined) this.#announced.push(await this.#database.announce(workerAt(lane)));
     }
@@ -34,7 +36,11 @@ export class Keys {
 
   async areWrongFor({ spec, notes, job }: Batch): Promise<boolean> {
     const { isAnnounced } = this.#database;
-    const account = await this.#accountFor(spec.lane);
+    // A name such as ollama has a host and needs no key, wherever the worker is.
+    const account =
+      this.#job === undefined && !this.#providers.has(spec.lane.provider)
+        ? undefined
+        : await this.#accountFor(spec.lane);
     // With no worker to leave it to, the job's own driver goes ahead, and so says which key it lacks.
     if (account === undefined) return this.#job === undefined || isAnnounced(workerAt(spec.lane));
     if (notes.account === undefined || notes.account === account) return false;

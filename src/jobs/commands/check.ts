@@ -8,6 +8,7 @@ import { locateByName } from "../job-name.ts";
 import { type Located, recordOf } from "../locate-job.ts";
 import type { PlanOptions, Target } from "../options.ts";
 import { type CheckReport, unplannedReport } from "../start/check-report.ts";
+import { deadlineInForce, withDeadline } from "../start/deadline.ts";
 import { clashesIn, describeJob } from "../start/describe-job.ts";
 import { budgetInForce, flagsInForce } from "../start/flags-in-force.ts";
 import { planJob } from "../start/plan-job.ts";
@@ -29,12 +30,13 @@ export async function check(
 }
 
 export async function checkLocated(located: Located, options: CheckOptions): Promise<CheckReport> {
-  const runSettings = runSettingsOf(options);
+  const asked = runSettingsOf(options);
   const ledger = await openLedgerIfAny(located.state, located.environment);
   const scratch = ledger && new ScratchBlobs(ledger.blobs);
   try {
     const stored = await recordOf(ledger, located);
     const record = stored && jobInForce(stored);
+    const runSettings = withDeadline(asked, deadlineInForce(options.deadline, record, false, Date.now()));
     const described = await describeJob(located, flagsInForce(located, options, record, false));
     const { problems } = described;
     if (!described.job) return unplannedReport(problems);
@@ -56,6 +58,7 @@ export async function checkLocated(located: Located, options: CheckOptions): Pro
       selection: new Selection(planned.cells, runSettings),
       db: ledger?.db,
       runSettings,
+      nowMs: Date.now(),
       budgetMicroUsd: budgetInForce(options.budgetUsd, job.budget_usd, record),
       findings: { ...planned, problems: [...problems, ...planned.problems] },
       triedUrls: options.urls ?? false,

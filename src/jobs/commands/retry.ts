@@ -9,10 +9,10 @@ import { isFileRef } from "../../definition/written-job.ts";
 import { mendAnswers } from "../../engine/collect/mend-answers.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { JobRecord } from "../../ledger/jobs/job-record.ts";
-import type { RunSettings } from "../../ledger/jobs/job-setup.ts";
 import type { RequestStates } from "../../plan/requests/request-states.ts";
 import { advise } from "../../problems/remedies.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
+import { hostsOf } from "../../providers/provider-hosts.ts";
 import { finishRun } from "../finish-run.ts";
 import { jobInForce } from "../in-force.ts";
 import { locateByName } from "../job-name.ts";
@@ -22,9 +22,9 @@ import type { RunOptions, Target } from "../options.ts";
 import { type JobFlags, rememberedOf } from "../remembered.ts";
 import { asDriver, type Session } from "../session.ts";
 import { chooseRows } from "../start/choose-rows.ts";
+import { deadlineInForce, withDeadline } from "../start/deadline.ts";
 import { describeJob, unknownStep } from "../start/describe-job.ts";
 import { flagsInForce } from "../start/flags-in-force.ts";
-import { hostsOf } from "../start/plan-signature.ts";
 import { prepareRun } from "../start/prepare-run.ts";
 import { settingsBySteps } from "../start/retry-settings.ts";
 import { runSettingsOf } from "../start/run-settings.ts";
@@ -74,7 +74,10 @@ export async function beginRetry(session: Session, options: RetryOptions): Promi
     { record, goesOnWith: last, keepsSteps: areChosen || options.step !== undefined },
     asRun(options),
   );
-  const runSettings: RunSettings = { ...runSettingsOf(asRun(options)), sample: last.setup.runSettings.sample };
+  const runSettings = withDeadline(
+    { ...runSettingsOf(asRun(options)), sample: last.setup.runSettings.sample },
+    deadlineInForce(options.deadline, last, false, engine.now()),
+  );
   const mend = options.resendUnknown ? undefined : (states: RequestStates) => requireFetched(engine, states);
   const { plan, cells } = await selectPrepared(engine, prepared, runSettings, mend);
 

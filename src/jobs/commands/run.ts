@@ -22,6 +22,7 @@ import { needsName, requireSameSteps } from "../nameless-jobs.ts";
 import type { RunOptions, Target } from "../options.ts";
 import { rememberedOf } from "../remembered.ts";
 import { asDriver, type Session } from "../session.ts";
+import { deadlineInForce, withDeadline } from "../start/deadline.ts";
 import { hasNoRowsOfItsOwn, type Prepared, prepareRun } from "../start/prepare-run.ts";
 import { runSettingsOf } from "../start/run-settings.ts";
 import { approve, commitStart, selectPrepared } from "../start/start-run.ts";
@@ -102,7 +103,11 @@ export async function begin(session: Session, asked: RunSettings, options: RunOp
   const last = [asked.sample ? record : inForce].find((job) => job?.setup.planId === prepared.setup.planId);
   const isMidRetry =
     last?.state === "running" && last.setup.runSettings.asked !== undefined && !asked.live && !asked.sample;
-  const runSettings = (isWithinCancel ? inForce : isMidRetry ? last : undefined)?.setup.runSettings ?? asked;
+  const previous = asked.sample ? last : inForce?.setup.runSettings.sample ? undefined : inForce;
+  const runSettings = withDeadline(
+    (isWithinCancel ? inForce : isMidRetry ? last : undefined)?.setup.runSettings ?? asked,
+    deadlineInForce(options.deadline, previous, last !== undefined, engine.now()),
+  );
   const isSame = last !== undefined && hasSameSettings(last, prepared, runSettings);
   if (isSame && last === record && !last.cancelled && (await needsNoStart(session, last)))
     return resume(session, last, options);

@@ -9,7 +9,8 @@ import { isDatabaseUrl, openLedger } from "../../ledger/open-ledger.ts";
 import { advise } from "../../problems/remedies.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import type { Environment, Lane } from "../../providers/adapter.ts";
-import { ADAPTERS } from "../../providers/adapters.ts";
+import { adapterFor } from "../../providers/adapter-for.ts";
+import { hostsOf, namesWithUrls } from "../../providers/provider-hosts.ts";
 import { stateOf } from "../locate-job.ts";
 import type { DriveOptions, LedgerOptions } from "../options.ts";
 
@@ -72,9 +73,16 @@ async function openWhenUp(state: string, environment: Environment, { signal, onE
 /** A key or a host that is set but cannot be used is an error, so that a typing mistake does not idle a worker. */
 async function lanesWithKeys(engine: Engine): Promise<Lane[]> {
   const lanes: Lane[] = [];
-  for (const [provider, adapter] of Object.entries(ADAPTERS)) {
+  const named = namesWithUrls(engine.environment);
+  for (const [provider, host] of Object.entries(hostsOf(engine.environment))) {
+    // One that needs no key is this worker's only if its address is given.
+    if (
+      !named.includes(provider) &&
+      adapterFor(provider).limits({ provider, host, model: "", endpoint: "" }).mayBeSmall
+    )
+      continue;
     try {
-      const lane = { provider, host: adapter.host(engine.environment), model: "", endpoint: "" };
+      const lane = { provider, host, model: "", endpoint: "" };
       await engine.connection(lane);
       lanes.push(lane);
     } catch (error) {

@@ -137,7 +137,9 @@ export async function reportVariants(
   for (const { name, planned } of variants) {
     const selection = new Selection(planned.cells, runSettings);
     const facts = { name, record: undefined, selection, db, runSettings, budgetMicroUsd, findings: undefined };
-    reports.push(await reportPlan({ ...facts, triedUrls: false, changes: planned.changes ?? "first" }));
+    reports.push(
+      await reportPlan({ ...facts, nowMs: Date.now(), triedUrls: false, changes: planned.changes ?? "first" }),
+    );
   }
   const [first, { step }] = [reports[0] as CheckReport, variants[0] as Variant];
   const steps = [

@@ -22,7 +22,7 @@ import type { RunOptions } from "../options.ts";
 /** The library's options that can be stored. Leave defaults out, so that a repeat is known however it is spelt. */
 export type CommandOptions = Pick<
   RunOptions,
-  "budgetUsd" | "sample" | "live" | "pilot" | "skipInvalid" | "yes" | "keepDone"
+  "budgetUsd" | "sample" | "live" | "deadline" | "pilot" | "skipInvalid" | "yes" | "keepDone"
 > &
   Pick<RetryOptions, "rows" | "indexes" | "step" | "set" | "resendUnknown">;
 

@@ -20,6 +20,10 @@ export interface CheckReport {
   estimated_cost_usd: number | null;
   /** Null when nothing bounds some request. */
   max_cost_usd: number | null;
+  /** ISO 8601, or empty. With one, `max_cost_usd` is at live prices. */
+  deadline: string;
+  /** What is expected if Batch returns nothing in time, so that all goes live. Null with no deadline, or no price. */
+  deadline_cost_usd: number | null;
   budget_usd: number | null;
   spent_usd: number;
   /** What is worth knowing before spending. */
@@ -44,7 +48,14 @@ export class ProblemsFound extends RowmillError {
 
 /** For a job that is too broken to be planned. */
 export function unplannedReport(problems: Problem[]): CheckReport {
-  const money = { estimated_cost_usd: null, max_cost_usd: null, budget_usd: null, spent_usd: 0 };
+  const money = {
+    estimated_cost_usd: null,
+    max_cost_usd: null,
+    deadline: "",
+    deadline_cost_usd: null,
+    budget_usd: null,
+    spent_usd: 0,
+  };
   return {
     ok: false,
     input: "",

@@ -15,10 +15,10 @@ import { followUpRoutes } from "../../plan/pipeline/follow-up-routes.ts";
 import type { Plan, Route } from "../../plan/plan.ts";
 import { addSegment } from "../../plan/segments/segment.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
+import { hostsOf } from "../../providers/provider-hosts.ts";
 import { collectBuffers } from "../../threads/buffer-pool.ts";
 import type { Located } from "../locate-job.ts";
 import type { PlanOptions } from "../options.ts";
-import { hostsOf } from "./plan-signature.ts";
 
 export interface PlannedJob extends Planned {
   /** As they stand in the ledger. */

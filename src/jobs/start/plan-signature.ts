@@ -3,16 +3,11 @@ import { resolve } from "node:path";
 import manifest from "../../../package.json" with { type: "json" };
 import { fileDigest, fileStamp, hasDigest } from "../../connectors/sources/file-stamp.ts";
 import { stringifyRecord } from "../../json/stringify-json.ts";
-import type { Environment } from "../../providers/adapter.ts";
-import { ADAPTERS } from "../../providers/adapters.ts";
+import { builtInHosts } from "../../providers/provider-hosts.ts";
 import type { Located } from "../locate-job.ts";
 import type { JobFlags } from "../remembered.ts";
 
 export const VERSION: string = manifest.version;
-
-export function hostsOf(environment: Environment): Record<string, string> {
-  return Object.fromEntries(Object.entries(ADAPTERS).map(([name, adapter]) => [name, adapter.host(environment)]));
-}
 
 /** Stands for everything but the input that a plan is made from. Take it before the files are read. */
 export async function descriptionStamp(
@@ -22,7 +17,7 @@ export async function descriptionStamp(
 ): Promise<string> {
   const job = source.kind === "jobFile" ? await fileDigest(source.path) : source.kind === "object" ? source.job : null;
   const schema = typeof flags.schema === "string" ? await fileDigest(resolve(folder, flags.schema)) : null;
-  return hash("sha256", stringifyRecord([VERSION, folder, job, schema, flags, skipInvalid, hostsOf(environment)]));
+  return hash("sha256", stringifyRecord([VERSION, folder, job, schema, flags, skipInvalid, builtInHosts(environment)]));
 }
 
 /** The same, for a job that names files, from their `fileDigest`s. */

@@ -7,6 +7,10 @@ import type { JobRecord } from "../../ledger/jobs/job-record.ts";
 import type { JobSetup } from "../../ledger/jobs/job-setup.ts";
 import { updateSetup } from "../../ledger/jobs/jobs.ts";
 import { imagesAreUnchanged, loadLayout, planPrefix } from "../../plan/plan-store.ts";
+import type { Environment } from "../../providers/adapter.ts";
+import { isBuiltIn } from "../../providers/adapter-for.ts";
+import { normalHost } from "../../providers/calls/credentials.ts";
+import { hostOf, hostsOf } from "../../providers/provider-hosts.ts";
 import { jobInForce } from "../in-force.ts";
 import { isUnderWay, type Located } from "../locate-job.ts";
 import type { RunOptions } from "../options.ts";
@@ -61,6 +65,7 @@ export async function prepareRun(
     const last = rememberedOf(candidate);
     if (!candidate || !last) continue;
     if (options.keepDone && !last.keepDone && !isStored && candidate.progress.counts.pending > 0) continue;
+    if (!isStored && hasMoved(candidate, located.environment)) continue;
     const { planId, segments, history, inherited, planSignature: stored } = candidate.setup;
     const input = options.rows || options.urls ? undefined : last.input;
     // While the stamp holds, the job names the files that it named then.
@@ -130,6 +135,12 @@ export async function prepareRun(
     hasUnappliedSteps,
     planned: { ...planned, problems: [...problems, ...clashesIn(resolved, planned.plan.layout), ...planned.problems] },
   };
+}
+
+/** A plan's signature has the hosts of the built-in providers alone, since any variable could name another. */
+function hasMoved({ setup }: JobRecord, environment: Environment): boolean {
+  const named = setup.lanes.filter(({ provider }) => !isBuiltIn(provider));
+  return named.some(({ provider, host }) => normalHost(hostOf(hostsOf(environment), provider)) !== normalHost(host));
 }
 
 /** Such a job runs the rows that it was last given. */

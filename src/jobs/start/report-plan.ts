@@ -1,36 +1,20 @@
 import { basename } from "node:path";
-import type { Changes } from "../../cells/changes.ts";
+import { usdOf } from "../../cells/receipts.ts";
 import type { Selection } from "../../cells/selection.ts";
 import { estimate, type StepEstimate } from "../../cost/estimate.ts";
+import { liveOutlook } from "../../cost/live-outlook.ts";
 import { pdfNote } from "../../cost/pdf-note.ts";
+import { isFree } from "../../cost/prices.ts";
 import { jobTotals, othersAnsweredBatches } from "../../ledger/batches/totals.ts";
-import type { JobRecord } from "../../ledger/jobs/job-record.ts";
-import type { RunSettings } from "../../ledger/jobs/job-setup.ts";
-import type { Sql } from "../../ledger/ledger.ts";
-import type { Planned } from "../../plan/make-plan.ts";
 import { State } from "../../plan/requests/request-states.ts";
 import { formatCount, formatUsd, plural } from "../../problems/format-amounts.ts";
 import type { Problem } from "../../problems/problem.ts";
 import { adviceOf, advise, type Message } from "../../problems/remedies.ts";
 import { adapterFor } from "../../providers/adapter-for.ts";
+import { cachingNotes } from "./caching-notes.ts";
 import type { CheckReport } from "./check-report.ts";
-
-export interface PlanFacts {
-  name: string;
-  record: JobRecord | undefined;
-  selection: Selection;
-  db: Sql | undefined;
-  runSettings: RunSettings;
-  budgetMicroUsd: number | undefined;
-  /** Absent for a plan that was checked by an earlier run. */
-  findings: Pick<Planned, "problems" | "warnings" | "hasUrls" | "repeats"> | undefined;
-  triedUrls: boolean;
-  hasUnappliedSteps?: boolean;
-  /** The pinned cells that a retry has chosen. */
-  lifted?: number;
-  /** See `reasonsToSend`. */
-  changes: Changes | "first" | undefined;
-}
+import { deadlineNotes } from "./deadline-notes.ts";
+import type { PlanFacts } from "./plan-facts.ts";
 
 export async function reportPlan(facts: PlanFacts): Promise<CheckReport> {
   const { selection, db, budgetMicroUsd, findings } = facts;
@@ -39,6 +23,9 @@ export async function reportPlan(facts: PlanFacts): Promise<CheckReport> {
   const unspent = budgetMicroUsd === undefined ? undefined : budgetMicroUsd - (totals?.spentMicroUsd ?? 0);
   const estimated = await estimate(facts, unspent);
   const problems = [...estimated.problems, ...(findings?.problems ?? [])];
+  const { deadline } = facts.runSettings;
+  const outlook = deadline && (await liveOutlook(db, { ...facts, started: Infinity }, selection));
+  const atWorst = deadline ? await estimate({ ...facts, isLate: true }, unspent) : estimated;
   const report: CheckReport = {
     ok: problems.length === 0,
     input: layout.job.input ? basename(layout.job.input) : "",
@@ -49,13 +36,19 @@ export async function reportPlan(facts: PlanFacts): Promise<CheckReport> {
     warnings: [...(await repeatedJob(facts, estimated.steps)), ...(findings?.warnings ?? [])],
     steps: estimated.steps,
     estimated_cost_usd: totalCost(estimated.steps, "estimated_cost_usd"),
-    max_cost_usd: totalCost(estimated.steps, "max_cost_usd"),
+    max_cost_usd: totalCost(atWorst.steps, "max_cost_usd"),
+    deadline: deadline ? new Date(deadline.atMs).toISOString() : "",
+    deadline_cost_usd: outlook ? usdOf(outlook.costMicroUsd) : null,
     budget_usd: budgetMicroUsd === undefined ? null : budgetMicroUsd / 1e6,
     spent_usd: Math.round(totals?.spentMicroUsd ?? 0) / 1e6,
     notes: [],
     advice: [],
   };
-  const advice = notesOn(report, facts, estimated.budgetNotes).map((note) => adviceOf(note));
+  const advice = [
+    ...notesOn(report, facts, estimated.budgetNotes),
+    ...(await cachingNotes(facts, report.steps)),
+    ...(outlook ? deadlineNotes(facts, report, outlook) : []),
+  ].map((note) => adviceOf(note));
   return { ...report, notes: advice.map(({ message }) => message), advice };
 }
 
@@ -120,7 +113,7 @@ function notesOn(report: CheckReport, facts: PlanFacts, budgetNotes: Map<string,
     const repeats = findings?.repeats[index] ?? 0;
     const name = report.steps.length > 1 ? `${step.name}: ` : "";
     const hasPriceList = routes.some(
-      ({ step: owner, lane }) => owner === step.name && adapterFor(lane.provider).limits(lane).priceList,
+      ({ step: owner, lane }) => owner === step.name && adapterFor(lane.provider).limits(lane).priceList !== undefined,
     );
     if (step.failed > 0) notes.push(advise(name + failureNote(selection, index, step.failed), "retry_failed"));
     if (step.requests === 0) continue;
@@ -130,7 +123,23 @@ function notesOn(report: CheckReport, facts: PlanFacts, budgetNotes: Map<string,
       const message = `${name}Changes in the steps before it renew up to ${plural(step.reasons.input_changed, "request")} here${cost}. An answer that comes back the same renews nothing.`;
       notes.push(message);
     }
-    if (step.pilot > 0) notes.push(`${name}A pilot of ${step.pilot} goes first, which adds the wait of one batch.`);
+    const pilotWait = step.pilot_is_live
+      ? "as live calls, so it adds no batch's wait"
+      : "which adds the wait of one batch";
+    if (step.pilot > 0) notes.push(`${name}A pilot of ${step.pilot} goes first, ${pilotWait}.`);
+    if (
+      routes.some(
+        (route) =>
+          route.step === step.name &&
+          !route.origin &&
+          !route.options.price &&
+          isFree(route.price) &&
+          adapterFor(route.lane.provider).limits(route.lane).mayBeSmall,
+      )
+    )
+      notes.push(
+        `${name}Its server is on this network, so it is taken to be free. If it passes calls on to a paid service, give the step a price.`,
+      );
     if (repeats > 0 && !layout.resultLines) {
       notes.push(
         `${name}${plural(repeats, "row")} would send the same request as an earlier row. share_identical: true would save ${formatCount(repeats)}.`,

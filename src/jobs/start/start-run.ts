@@ -14,8 +14,7 @@ import type { JobSetup, RunSettings } from "../../ledger/jobs/job-setup.ts";
 import { findJob, startJob } from "../../ledger/jobs/jobs.ts";
 import { laneKey } from "../../plan/plan.ts";
 import { savePlan } from "../../plan/plan-store.ts";
-import type { RequestStates } from "../../plan/requests/request-states.ts";
-import { State } from "../../plan/requests/request-states.ts";
+import { type RequestStates, State } from "../../plan/requests/request-states.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import { jobInForce } from "../in-force.ts";
 import type { Located } from "../locate-job.ts";
@@ -68,6 +67,7 @@ export async function approve(engine: Engine, start: Start, options: RunOptions)
     selection,
     db: engine.ledger.db,
     runSettings,
+    nowMs: engine.now(),
     budgetMicroUsd,
     findings,
     changes,
@@ -117,7 +117,8 @@ export async function commitStart(engine: Engine, start: Start, isRetry: boolean
   await selection.states.refresh(engine.ledger);
   const { name } = located;
   const target = located.target || (start.record?.target ?? "");
-  const job = { name, target, setup, progress: progressOf(selection) };
+  const { lateFor, missed } = start.record?.progress ?? {};
+  const job = { name, target, setup, progress: { ...progressOf(selection), lateFor, missed } };
   const decision = start.lift ?? (await carryOf(engine, start));
   await requireLock(engine.ledger, name);
   await engine.change(async (change) => {

@@ -7,7 +7,10 @@ export type BatchState =
   | "planned"
   /** Uploaded. A crash before this leaves a harmless file at the provider. */
   | "prepared"
-  /** Committed before the create goes out. Whoever finds it so does not know the outcome, and looks it up. */
+  /**
+   * Committed before the create goes out. Whoever finds it so does not know the outcome, and looks it up.
+   * A live batch stays so while its calls are made, and whoever finds it so settles it from its journal.
+   */
   | "submitting"
   /** The provider has it. Polled until it ends. */
   | "accepted"
@@ -67,8 +70,23 @@ export interface BatchSpec {
   estimatedTokens: number;
   /** See `settingsDigest`. Format 1 has none. */
   settingsDigest?: string;
-  /** For a live call whose cost has no bound, so that what it reserves is only an estimate. */
+  /** For live calls whose cost has no bound, so that what they reserve is only an estimate. */
   isUnbounded?: boolean;
+  /** For a live batch. Format 1 has none, and its live batches are of one call. */
+  calls?: LiveSpec;
+  /** Whether its requests go without their marks for caching, which would not pay. */
+  isUncached?: boolean;
+}
+
+export interface LiveSpec {
+  mostAtOnce: number;
+  /** Whether its step names that number. */
+  isExact?: boolean;
+  /** The most that one of its calls reserves. */
+  dearestMicroUsd: number;
+  isFlex?: boolean;
+  /** Its step runs in Batch, and is sent there if the provider refuses these calls. */
+  isUnasked?: boolean;
 }
 
 /** USD per million tokens, which is micro-USD per token. The last tier that the input passes applies. */
@@ -112,6 +130,9 @@ export interface BatchNotes {
   phase?: string;
   phaseSinceMs?: number;
   finished?: number;
+  /** A live batch's calls go in order. This many may have left, and of those the provider turned away the `refused` slots. */
+  begun?: number;
+  refused?: number[];
   cancelSent?: boolean;
   ended?: {
     how: "completed" | "expired" | "cancelled";
@@ -145,6 +166,9 @@ export interface BatchTally {
   resultBytes: number;
   /** The part of the cost that is for tools. */
   feesMicroUsd: number;
+  /** Of the input, what was read from the cache and written to it. */
+  cachedTokens: number;
+  cacheWriteTokens: number;
 }
 
 export const NO_TALLY: Readonly<BatchTally> = {
@@ -160,6 +184,8 @@ export const NO_TALLY: Readonly<BatchTally> = {
   outputTokens: 0,
   resultBytes: 0,
   feesMicroUsd: 0,
+  cachedTokens: 0,
+  cacheWriteTokens: 0,
 };
 
 /** The shortest that any provider keeps results, counted from the create. */

@@ -147,6 +147,8 @@ function tallyColumns(tally: BatchTally) {
     output_tokens: tally.outputTokens,
     result_bytes: tally.resultBytes,
     fees_micro_usd: tally.feesMicroUsd,
+    cached_tokens: tally.cachedTokens,
+    cache_write_tokens: tally.cacheWriteTokens,
   } satisfies Partial<BatchRow>;
 }
 

@@ -23,7 +23,7 @@ const COLUMNS = [
   ...(["id", "job", "spec", "live", "submitted_at", "state_since", "done", "billed", "unpriced"] as const),
   ...(["input_tokens", "output_tokens", "cost_micro_usd", "fees_micro_usd"] as const),
 ];
-/** Each live call is a batch, so there may be a million. */
+/** In format 1 each live call was a batch, so there may be a million. */
 const PAGE_ROWS = 1000;
 
 /** Every batch that cost something or brought an answer, of removed jobs too. */

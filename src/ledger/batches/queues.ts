@@ -22,6 +22,20 @@ export interface QueueLimits {
   strikes?: number;
   /** The revision of the latest strike. Batches packed before it belong to the same round. */
   struckAt?: number;
+  /** These two are for a model's live calls, which have a queue of their own. */
+  pace?: LivePace;
+  /** The revision at which calls that no one had asked for were last refused outright. */
+  refusedAt?: number;
+}
+
+/** What the latest live calls showed. */
+export interface LivePace {
+  callMs: number;
+  callsPerMs: number;
+  /** Whether 429s held that rate down. */
+  wasLimited: boolean;
+  /** By name, how fast each limit that the provider stated refills. */
+  refillsPerMs: Record<string, number>;
 }
 
 export async function readQueueLimits(db: Sql, key: string): Promise<QueueLimits> {

@@ -70,7 +70,6 @@ export async function createsSince(db: Sql, provider: string, sinceMs: number): 
 export interface Scope {
   afterId?: number;
   pilot?: true;
-  live?: false;
 }
 
 /** Fewer answers than this do not show what the rest will cost. */
@@ -85,13 +84,10 @@ export interface Measured extends BatchTally {
 
 export const NOT_MEASURED: Measured = { ...NO_TALLY, peakOutputTokens: 0, peakAddedTokens: 0, peakFeesMicroUsd: 0 };
 
-/**
- * A small batch is taken to be of `ENOUGH_MEASURED`, so that one odd request does not set the mark for all.
- * A live call counts in full: calls go in the file's order, so those that follow it are likely to be like it.
- */
+/** A small batch is taken to be of `ENOUGH_MEASURED`, so that one odd request does not set the mark for all. */
 function peak(total: RawBuilder<number>, count: "billed" | "billed_items"): RawBuilder<number> {
   const [column, least] = [sql.ref(count), sql.lit(ENOUGH_MEASURED)];
-  const size = sql`case when ${column} > ${least} or (live = 1 and ${column} > 0) then ${column} else ${least} end`;
+  const size = sql`case when ${column} > ${least} then ${column} else ${least} end`;
   const mean = sql`1.0 * (${total}) / ${size}`;
   return sql<number>`cast(coalesce(max(${mean}), 0) as double precision)`;
 }
@@ -112,11 +108,30 @@ export function measured(db: Sql, definition: string, scope: Scope = {}): Promis
       sum("output_tokens").as("outputTokens"),
       sum("result_bytes").as("resultBytes"),
       sum("fees_micro_usd").as("feesMicroUsd"),
+      sum("cached_tokens").as("cachedTokens"),
+      sum("cache_write_tokens").as("cacheWriteTokens"),
       peak(sql`output_tokens`, "billed_items").as("peakOutputTokens"),
       peak(sql`input_tokens - estimated_tokens`, "billed").as("peakAddedTokens"),
       peak(sql`fees_micro_usd`, "billed").as("peakFeesMicroUsd"),
     ])
     .executeTakeFirstOrThrow();
+}
+
+/** How the cache served a definition's latest batches that used it, newest first. A pilot finds it cold, and is left out. */
+export function latestCacheUse(
+  db: Sql,
+  definition: string,
+  { live, sinceMs }: { live: boolean; sinceMs: number },
+): Promise<Pick<BatchTally, "billed" | "cachedTokens" | "cacheWriteTokens">[]> {
+  return batchesIn(db, definition, {})
+    .select(["billed", "cached_tokens as cachedTokens", "cache_write_tokens as cacheWriteTokens"])
+    .where("pilot", "=", 0)
+    .where("live", "=", Number(live))
+    .where("submitted_at", ">", sinceMs)
+    .where((batch) => batch("cached_tokens", ">", 0).or("cache_write_tokens", ">", 0))
+    .orderBy("id", "desc")
+    .limit(20)
+    .execute();
 }
 
 /** The definition of the job's latest billed batch that has this `settingsDigest`. */
@@ -134,7 +149,7 @@ function batchesIn(db: Sql, definition: string, scope: Scope) {
   let batches = db.selectFrom("batches").where("definition", "=", definition).where("twin", "=", 0);
   if (scope.afterId !== undefined) batches = batches.where("id", ">", scope.afterId);
   if (scope.pilot) batches = batches.where("pilot", "=", 1);
-  if (scope.live === false) batches = batches.where("live", "=", 0);
+
   return batches;
 }
 

@@ -112,6 +112,7 @@ export interface StoredCheck {
   batches: number;
   estimatedCostUsd: number | null;
   maxCostUsd: number | null;
+  deadlineCostUsd?: number;
   notes: Advice[];
   /** Whether every problem is one row's, so that the other rows can run. */
   isSkippable: boolean;

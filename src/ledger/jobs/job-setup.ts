@@ -49,6 +49,8 @@ export interface InForce extends Advice {
 export interface RunSettings {
   live: boolean;
   pilot: boolean;
+  /** `given` is as it was typed, so that the same words again do not move it. */
+  deadline?: { given: string; atMs: number };
   /** The rows of the sample, or 0 for all. */
   sample: number;
   /** For a retry: what it was asked, so that asking the same again resumes it. */
@@ -104,6 +106,9 @@ export interface JobProgress {
   revision: number;
   /** Why rows that are pending are not being sent. */
   waiting?: { what: string; sinceMs: number };
+  /** These two hold the time of the deadline that they are about: from when the rest goes live, and once it has passed. */
+  lateFor?: number;
+  missed?: number;
   /** Other jobs' open batches that this one waits for. */
   awaited?: number[];
   outputs?: OutputRecord[];

@@ -1,7 +1,7 @@
 import type { Sql } from "../ledger.ts";
 import { joinJobTables } from "./002-jobs.ts";
 import { judgeOnReading } from "./002-manifests.ts";
-import { execute } from "./migration.ts";
+import { execute, type SqlTypes } from "./migration.ts";
 
 const JSON_COLUMNS = {
   jobs: ["setup", "progress", "caller", "applied", "draft", "command", "last_command", "last_check"],
@@ -10,7 +10,7 @@ const JSON_COLUMNS = {
   queues: ["limits"],
 };
 
-export async function cellsAndOneJobRecord(db: Sql): Promise<void> {
+export async function cellsAndOneJobRecord(db: Sql, { bytes }: SqlTypes): Promise<void> {
   await joinJobTables(db);
   await judgeOnReading(db);
   await execute(db, [
@@ -19,6 +19,9 @@ export async function cellsAndOneJobRecord(db: Sql): Promise<void> {
     "alter table ledger add column clock_at bigint not null default 0",
     "alter table queues rename column learnt to limits",
     "alter table batches add column fees_micro_usd double precision not null default 0",
+    "alter table batches add column cached_tokens double precision not null default 0",
+    "alter table batches add column cache_write_tokens double precision not null default 0",
+    `create table replies (batch_id bigint not null, nth bigint not null, lines ${bytes} not null, primary key (batch_id, nth))`,
     "alter table batches add column compared_for text",
     "create index batches_compared_for on batches (compared_for) where compared_for is not null",
     `create table removed_batches (

@@ -8,8 +8,7 @@ import { adviceOf } from "../../problems/remedies.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import type { Route } from "../plan.ts";
 import { providerOf } from "../render/step-requests.ts";
-import type { StepOrder } from "../segments/render-again.ts";
-import { changedRoute } from "../segments/render-again.ts";
+import { changedRoute, type StepOrder } from "../segments/render-again.ts";
 import { askedTemplates, columnsIn, StepGraph, withResultsFirst } from "./step-graph.ts";
 
 /** The column in which a judge's template finds the answer, as its pictures or its text. */
@@ -59,12 +58,12 @@ async function routeFor(key: string, order: StepOrder): Promise<Route> {
   }
 }
 
-type OtherModel = Pick<Check, "provider" | "model" | "max_output_tokens" | "params" | "price">;
+type OtherModel = Pick<Check, "provider" | "mode" | "model" | "max_output_tokens" | "params" | "price">;
 
 /** A price is that of one model, and `params` and an endpoint are those of one provider. */
 function withModel(
   step: Step,
-  { provider: given, model = step.model, max_output_tokens, params, price }: OtherModel,
+  { provider: given, mode, model = step.model, max_output_tokens, params, price }: OtherModel,
 ): Step {
   const [before, claimed] = [providerOf({ model: step.model }), providerOf({ model })];
   const provider = given ?? (claimed && claimed !== before ? claimed : providerOf(step));
@@ -77,6 +76,8 @@ function withModel(
     model,
     endpoint: isSameProvider ? step.endpoint : undefined,
     limits: isSameProvider ? step.limits : undefined,
+    mode: mode ?? (isSameProvider ? step.mode : undefined),
+    concurrency: isSameProvider ? step.concurrency : undefined,
     params: params ?? (isSameProvider ? withoutCaps(step.params) : undefined),
     max_output_tokens: max_output_tokens ?? (capsIn(params).length > 0 ? undefined : ownCap),
     price: price ?? (model === step.model && isSameProvider ? step.price : undefined),
@@ -89,7 +90,7 @@ function judgeStep(
   check: Check & { judge: string },
 ): { options: Step; reads: string[] } {
   const own = layout.steps.find(({ name }) => name === base.step) as StepLayout;
-  const { provider, model, endpoint, price, images } = base.options;
+  const { provider, mode, concurrency, model, endpoint, price, images } = base.options;
   const isPicture = own.yields === "image";
   const answer = `{{${ANSWER_COLUMN}}}`;
   const sources = isPicture && images !== undefined ? " The others are those that it was made from." : "";
@@ -99,7 +100,7 @@ function judgeStep(
     images: isPicture ? [answer, images ?? []].flat() : undefined,
     schema: VERDICT_SCHEMA,
   };
-  const inherited = own.yields === "text" ? { provider, model, endpoint, price } : {};
+  const inherited = own.yields === "text" ? { provider, mode, concurrency, model, endpoint, price } : {};
   const options = withModel(
     { ...inherited, ...asked, share_identical: true, max_output_tokens: JUDGE_OUTPUT_TOKENS },
     check,

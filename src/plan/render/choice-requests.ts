@@ -14,21 +14,22 @@ import type { JsonObject } from "../../json/json.ts";
 import { formatCount } from "../../problems/format-amounts.ts";
 import type { Findings } from "../../problems/problem.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
-import type { Compiled, ReadyRequest, StepValues } from "../../providers/adapter.ts";
+import type { Compiled, ReadyRequest, SharedPrefix, StepValues } from "../../providers/adapter.ts";
 import { holdsTemplate } from "../../providers/requests/from-row.ts";
+import { systemPrefix } from "./shared-prefix.ts";
 
 /** The first round's request, or the one after the branch whose text is `chosen`. */
 export type ChoiceRequests = (
   values: StepValues,
   findings: Findings,
   chosen?: string,
-) => Pick<ReadyRequest, "body" | "schema">;
+) => Pick<ReadyRequest, "body" | "schema"> & { values: StepValues; prefix: SharedPrefix | undefined };
 
 /** All of a round that no row changes. */
 interface Round {
   /** The start of the system text. */
   prefix: string;
-  holdsList: boolean;
+  cached: SharedPrefix | undefined;
   /** For the provider. */
   answerSchema: JsonObject;
   /** For the judge. */
@@ -47,6 +48,7 @@ export function choiceRequests(
   step: Step,
   list: string[],
   compiled: Compiled,
+  cacheTokens: number,
   findings: Findings,
 ): ChoiceRequests | undefined {
   const first = firstMenu(list);
@@ -63,14 +65,13 @@ export function choiceRequests(
   return (values, rowFindings, chosen) => {
     const menu = chosen === undefined ? first : menus.get(chosen);
     if (!menu) throw new RowmillError("not_a_choice", `${excerpt(chosen ?? "")} is no branch of choose_from.`);
-    const round = rounds.get(menu) ?? roundOf(menu, isSystemShared ? step.system : undefined);
+    const round = rounds.get(menu) ?? roundOf(menu, isSystemShared ? step.system : undefined, cacheTokens);
     rounds.set(menu, round);
-    const { prefix, holdsList, answerSchema, schema } = round;
+    const { prefix, cached, answerSchema, schema } = round;
     const rest = isSystemShared || !values.system?.trim() ? undefined : values.system;
     const system = rest === undefined ? prefix : `${prefix}\n\n${rest}`;
-    const body = compiled.body({ ...values, system, schema: answerSchema }, rowFindings);
-    const cached = holdsList ? compiled.withCachedPrefix?.(body, prefix, rest) : undefined;
-    return { body: cached ?? body, schema };
+    const asked = { ...values, system, schema: answerSchema };
+    return { body: compiled.body(asked, rowFindings), schema, values: asked, prefix: cached };
   };
 }
 
@@ -107,7 +108,7 @@ function sizeOf(menu: Menu): string {
 }
 
 /** These words are fingerprinted, and the simulator finds a list by those that introduce it. */
-function roundOf(menu: Menu, sharedSystem: string | undefined): Round {
+function roundOf(menu: Menu, sharedSystem: string | undefined, cacheTokens: number): Round {
   const labels = menu.choices.map(({ label }) => label);
   const holdsList = !fitsEnum(menu) || labels.some((label) => ESCAPED.test(label));
   const told = [
@@ -118,9 +119,10 @@ function roundOf(menu: Menu, sharedSystem: string | undefined): Round {
     holdsList && `Copy exactly one of these ${labels.length} lines:\n${labels.join("\n")}`,
   ];
   const field = { type: "string", ...(!holdsList && { enum: labels }) };
+  const prefix = [sharedSystem?.trim(), told.filter(Boolean).join("\n")].filter(Boolean).join("\n\n");
   return {
-    prefix: [sharedSystem?.trim(), told.filter(Boolean).join("\n")].filter(Boolean).join("\n\n"),
-    holdsList,
+    prefix,
+    cached: systemPrefix(prefix, cacheTokens),
     answerSchema: { type: "object", properties: { [CHOICE_FIELD]: field } },
     schema: menuSchema(menu),
   };

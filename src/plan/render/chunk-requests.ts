@@ -6,6 +6,7 @@ import { formatCount } from "../../problems/format-amounts.ts";
 import type { Findings, Problem } from "../../problems/problem.ts";
 import type { Adapter, Lane, Limits, ReadyRequest } from "../../providers/adapter.ts";
 import { adapterFor } from "../../providers/adapter-for.ts";
+import { hostOf } from "../../providers/provider-hosts.ts";
 import { packAttachments, packTraits } from "../../providers/requests/measure.ts";
 import { countPages } from "../../providers/requests/pdfs.ts";
 import { ByteSpool } from "../../threads/byte-spool.ts";
@@ -118,9 +119,12 @@ export class ChunkRequests {
     const hashed = route.prefix + canonical;
     const offset = this.#bodies.length;
     // What is sent keeps its keys in order, since that of a schema's fields steers the model. Both forms are one length.
+    const { sent = request.body } = request;
     const length = this.#setup.keepBodies
-      ? this.#bodies.write(stringifyJson(request.body, "given", route.written.given))
-      : Buffer.byteLength(hashed) - route.prefixBytes;
+      ? this.#bodies.write(stringifyJson(sent, "given", route.written.given))
+      : sent === request.body
+        ? Buffer.byteLength(hashed) - route.prefixBytes
+        : Buffer.byteLength(stringifyJson(sent, "given", route.written.given));
     const wireBytes = attachments > 0 ? length + imageGrowth(canonical, route.limits) : length;
     if (wireBytes !== length) this.imageLabels.push([position, imagesLabel(canonical)]);
     if (wireBytes > route.roomBytes) tooLarge(route, wireBytes, findings);
@@ -163,11 +167,16 @@ export class ChunkRequests {
     return index;
   }
 
-  #route(step: number, provider: string, settings: JsonObject, { model, endpoint, body }: ReadyRequest): OpenRoute {
+  #route(
+    step: number,
+    provider: string,
+    settings: JsonObject,
+    { model, endpoint, body, sent = body }: ReadyRequest,
+  ): OpenRoute {
     for (const route of this.#routes) {
       if (route.step === step && route.lane.model === model && route.lane.endpoint === endpoint) return route;
     }
-    const lane = { provider, host: this.#setup.hosts[provider] ?? "", model, endpoint };
+    const lane = { provider, host: hostOf(this.#setup.hosts, provider), model, endpoint };
     const adapter = adapterFor(provider);
     const limits = adapter.limits(lane);
     const { fixedBytes, requestBytes } = frameBytes(lane, settings);
@@ -185,7 +194,7 @@ export class ChunkRequests {
       limits,
       roomBytes: limits.maxBytes - fixedBytes - requestBytes,
       found,
-      written: { given: writtenObjects(body, "given"), sorted: writtenObjects(body, "sorted") },
+      written: { given: writtenObjects(sent, "given"), sorted: writtenObjects(body, "sorted") },
       requests: 0,
     };
     this.#routes.push(route);

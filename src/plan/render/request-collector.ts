@@ -10,7 +10,6 @@ import { describeMedia } from "../../media/describe-media.ts";
 import type { MediaFile } from "../../media/media-file.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import type { Lane } from "../../providers/adapter.ts";
-import { adapterFor } from "../../providers/adapter-for.ts";
 import { returnBuffer } from "../../threads/buffer-pool.ts";
 import { laneKey, paramsIn, type RequestSet, type Route } from "../plan.ts";
 import { Field, INVALID, RECORD_WORDS, RequestTable } from "../requests/request-table.ts";
@@ -149,6 +148,6 @@ export async function makeRoute(job: string, route: Omit<Route, "definition" | "
   return {
     ...route,
     definition: hash("sha256", stringifyJson(definition, "sorted")).slice(0, 32),
-    price: await priceOf(options, lane.model, adapterFor(lane.provider).limits(lane).priceList),
+    price: await priceOf(options, lane),
   };
 }

@@ -2,7 +2,7 @@ import type { Cell } from "../../connectors/formats/table.ts";
 import { fileSources, imageSources } from "../../definition/image-sources.ts";
 import type { Step } from "../../definition/job-schema.ts";
 import { paramsWithCap } from "../../definition/output-cap.ts";
-import { PROVIDER_NAMES, type ProviderName } from "../../definition/provider-names.ts";
+import { PROVIDER_NAMES } from "../../definition/provider-names.ts";
 import { excerpt } from "../../definition/template-error.ts";
 import type { Templates } from "../../definition/templates.ts";
 import type { Json, JsonObject } from "../../json/json.ts";
@@ -12,12 +12,14 @@ import type { Findings } from "../../problems/problem.ts";
 import { advise } from "../../problems/remedies.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import type { Image, ReadyRequest } from "../../providers/adapter.ts";
+import { adapterFor } from "../../providers/adapter-for.ts";
 import { ADAPTERS } from "../../providers/adapters.ts";
+import { holdsTemplate } from "../../providers/requests/from-row.ts";
 import { choiceRequests } from "./choice-requests.ts";
-import type { Complaint } from "./complaints.ts";
-import { withComplaint } from "./complaints.ts";
+import { type Complaint, withComplaint } from "./complaints.ts";
 import { exampleTurns } from "./example-turns.ts";
 import { imageMark } from "./image-marks.ts";
+import { madeUpTexts, type StepCaching, sharedPrefixOf, startsWith } from "./shared-prefix.ts";
 
 /** How one step turns rows into requests. */
 export interface StepRequests {
@@ -25,6 +27,7 @@ export interface StepRequests {
   model: string;
   endpoint: string;
   settings: JsonObject;
+  caching: StepCaching;
   /** Throws a `TemplateError`, or a `RowmillError` for an image or a PDF.  */
   request(cells: Cell[], findings: Findings, sequel?: Sequel): ReadyRequest;
 }
@@ -39,14 +42,14 @@ const NOT_AN_IMAGE =
 const NOT_A_PDF =
   /^data:(?!application\/pdf;base64,)(\w*)|^https?:\/\/[^/]*\/[^?#]*\.(png|jpe?g|webp|gif|docx?|xlsx?|pptx?|csv|txt|zip|mp3|wav|mp4|mov)(?:$|#|\?(?!.*=pdf\b))/i;
 
-export function providerOf(step: Step): ProviderName | undefined {
+export function providerOf(step: Step): string | undefined {
   return step.provider ?? PROVIDER_NAMES.find((name) => ADAPTERS[name].claims(step));
 }
 
 /** What a step's `params` come to, with its `max_output_tokens` under the provider's name. */
 function paramsOf(step: Step): JsonObject | undefined {
   const provider = providerOf(step);
-  return paramsWithCap(step, provider && ADAPTERS[provider].capParam?.(step));
+  return paramsWithCap(step, provider ? adapterFor(provider).capParam?.(step) : undefined);
 }
 
 /** Returns nothing, after reporting why, when the step can make no request. */
@@ -72,20 +75,38 @@ export function stepRequests(
     if (step.model === undefined) findings.problem("missing_model", advise("The step has no model.", "give_model"));
     else {
       const names = PROVIDER_NAMES.join(", ");
-      findings.problem("unknown_provider", `"${step.model}" does not say whose model it is. Set provider: ${names}.`);
+      findings.problem(
+        "unknown_provider",
+        `"${step.model}" does not say whose model it is. Set provider: ${names}, or the name of another server, such as ollama.`,
+      );
     }
     return undefined;
   }
-  const compiled = ADAPTERS[provider].compile({ ...step, params: capped }, findings);
+  const compiled = adapterFor(provider).compile({ ...step, params: capped }, findings);
   if (!compiled) return undefined;
-  const choose = step.choose_from && choiceRequests(step, step.choose_from, compiled, findings);
-  if (step.choose_from && !choose) return undefined;
   const { model, endpoint, settings } = compiled;
+  const limits = adapterFor(provider).limits({ provider, host: "", model, endpoint });
+  // A schema comes before the text in what is cached.
+  const cacheTokens = (step.cache !== false && !holdsTemplate(step.schema) && limits.cacheTokens) || Infinity;
+  const choose = step.choose_from && choiceRequests(step, step.choose_from, compiled, cacheTokens, findings);
+  if (step.choose_from && !choose) return undefined;
+  const unheard = { problem: () => {}, warning: () => {} };
+  const madeUp =
+    choose || cacheTokens === Infinity
+      ? []
+      : madeUpTexts(templates.width, (cells) => ({
+          system: system?.(cells),
+          examples: examples?.(cells, unheard),
+          prompt: prompt?.(cells),
+        }));
+  const { prefix, ...caching } = sharedPrefixOf(madeUp, cacheTokens, !images && !files);
+  const withCacheMark = step.cache === false ? undefined : compiled.withCacheMark;
   return {
     provider,
     model,
     endpoint,
     settings,
+    caching,
     request(cells: Cell[], rowFindings: Findings, sequel?: Sequel): ReadyRequest {
       const own = {
         system: system?.(cells),
@@ -100,7 +121,9 @@ export function stepRequests(
       const values = sequel && "complaint" in sequel ? withComplaint(own, sequel) : own;
       const round = choose?.(values, rowFindings, sequel && "chosen" in sequel ? sequel.chosen : undefined);
       const body = round?.body ?? compiled.body(values, rowFindings);
-      return { model, endpoint, body, schema: round?.schema ?? step.schema, files: values.files };
+      const shared = round ? round.prefix : prefix && startsWith(values, prefix) ? prefix : undefined;
+      const sent = withCacheMark?.(body, round?.values ?? values, shared);
+      return { model, endpoint, body, sent, schema: round?.schema ?? step.schema, files: values.files };
     },
   };
 }

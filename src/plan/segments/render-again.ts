@@ -4,18 +4,16 @@ import type { JsonObject } from "../../json/json.ts";
 import type { Problem } from "../../problems/problem.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import type { Lane } from "../../providers/lane.ts";
+import { hostOf } from "../../providers/provider-hosts.ts";
 import { borrowBuffer } from "../../threads/buffer-pool.ts";
 import { checkJob, withoutEchoes } from "../check-job.ts";
 import { withResultsFirst } from "../pipeline/step-graph.ts";
 import type { Plan, Requests, Route } from "../plan.ts";
-import type { CompiledStep, FindFile, PlanSetup } from "../render/compile-job.ts";
-import { compileJob } from "../render/compile-job.ts";
-import type { ChunkToPlan } from "../render/plan-chunk.ts";
-import { ChunkPlanner } from "../render/plan-chunk.ts";
+import { type CompiledStep, compileJob, type FindFile, type PlanSetup } from "../render/compile-job.ts";
+import { ChunkPlanner, type ChunkToPlan } from "../render/plan-chunk.ts";
 import { makeRoute, RequestCollector } from "../render/request-collector.ts";
 import type { StepRequests } from "../render/step-requests.ts";
-import type { Rows } from "../snapshot/row-pack.ts";
-import { packRows } from "../snapshot/row-pack.ts";
+import { packRows, type Rows } from "../snapshot/row-pack.ts";
 import { rowsAsRead } from "../snapshot/stored-rows.ts";
 
 export interface StepOrder extends Pick<PlanSetup, "hosts" | "nowMs"> {
@@ -64,7 +62,7 @@ export function changedRoute(order: StepOrder): Promise<Route> {
     ...route,
     options: step,
     settings,
-    lane: { provider, host: hosts[provider] ?? "", model, endpoint },
+    lane: { provider, host: hostOf(hosts, provider), model, endpoint },
   });
 }
 

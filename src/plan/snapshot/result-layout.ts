@@ -4,6 +4,7 @@ import { firstMenu, roundsOf } from "../../definition/choices/choice-menus.ts";
 import type { Job, Step } from "../../definition/job-schema.ts";
 import { topFields } from "../../definition/schema-forms.ts";
 import { adapterFor } from "../../providers/adapter-for.ts";
+import { hostOf } from "../../providers/provider-hosts.ts";
 import { withReads } from "../pipeline/step-graph.ts";
 import { collectFindings } from "../render/compile-job.ts";
 import { providerOf } from "../render/step-requests.ts";
@@ -29,7 +30,7 @@ function stepLayout(
   const adapter = adapterFor(provider);
   const unheard = collectFindings({ problems: [], warnings: [] }, name);
   const { model = "", endpoint = "" } = (readyMade ? undefined : adapter.compile(step, unheard)) ?? {};
-  const { yields, runIds = false } = adapter.limits({ provider, host: hosts[provider] ?? "", model, endpoint });
+  const { yields, runIds = false } = adapter.limits({ provider, host: hostOf(hosts, provider), model, endpoint });
   const menu = step.choose_from && firstMenu(step.choose_from);
   const rounds = menu ? roundsOf(menu) : 1;
   return { name, fields, yields: step.kind === "image" ? "image" : yields, runIds, ...(rounds > 1 && { rounds }) };

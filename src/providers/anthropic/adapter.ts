@@ -17,7 +17,9 @@ const LIMITS: Limits = {
   queueCounts: "requests",
   yields: "text",
   priceList: "anthropic",
-  live: true,
+  modes: ["batch", "live"],
+  // The least of any model. A shorter prefix than a model's own least is not cached, and not charged as if it were.
+  cacheTokens: 512,
   tooLargeAdvice: "Send its images by URL or as file:ID.",
 };
 

@@ -17,7 +17,7 @@ import {
 } from "../requests/step-checks.ts";
 import { turnMaker } from "../requests/turns.ts";
 import { type SchemaDialect, wireSchema } from "../requests/wire-schema.ts";
-import { withCachedPrefix } from "./cached-prefix.ts";
+import { cacheMarker } from "./cache-mark.ts";
 import { inspectRequest } from "./inspect.ts";
 
 const MESSAGES = "/v1/messages";
@@ -68,7 +68,7 @@ export function compileStep(step: Step, findings: Findings): Compiled | undefine
   };
   return rehearsed(
     step,
-    { model, endpoint: MESSAGES, settings: {}, body, withCachedPrefix },
+    { model, endpoint: MESSAGES, settings: {}, body, withCacheMark: cacheMarker() },
     (made) => inspectRequest(made, findings),
     findings,
   );

@@ -2,7 +2,6 @@ import type { Environment } from "../adapter.ts";
 import { apiKey, setting } from "../calls/credentials.ts";
 import { LONG_TIMEOUT_MS, ProviderCalls } from "../calls/provider-calls.ts";
 import type { Connection, Wiring } from "../connection.ts";
-import { requestId } from "../request-id.ts";
 import { BATCHES, batchPath, progressOf } from "./batch-object.ts";
 import { refusalOf } from "./errors.ts";
 import { recoverBatch } from "./recover.ts";
@@ -51,11 +50,14 @@ export function connect(baseUrl: string, environment: Environment, wiring: Wirin
 
     cancel: (_batch, remoteId) => calls.dismiss({ method: "POST", url: `${batchPath(remoteId)}/cancel` }),
 
-    async live(batch, lastCheck) {
-      const { status, json } = await calls.live(batch.lane.endpoint, batch, lastCheck);
-      const result = status < 300 ? `"type":"succeeded","message":${json}` : `"type":"errored","error":${json}`;
-      return Buffer.from(`{"custom_id":"${requestId(batch.token, 0)}","result":{${result}}}`);
-    },
+    live: (call) =>
+      calls.live(call, {
+        path: call.lane.endpoint,
+        around: (status) => [
+          `{"custom_id":"${call.id}","result":{"type":${status < 300 ? '"succeeded","message"' : '"errored","error"'}:`,
+          "}}",
+        ],
+      }),
   };
 }
 

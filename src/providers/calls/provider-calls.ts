@@ -1,18 +1,24 @@
 import { createHash } from "node:crypto";
-import { type Call, NotSent, ProviderHttp, type Reply, readWhole } from "../../http/provider-http.ts";
+import { type Call, NotSent, ProviderHttp, type Reply, readWhole, type WholeReply } from "../../http/provider-http.ts";
 import { isJsonObject, type Json, type JsonObject } from "../../json/json.ts";
 import { parseJson } from "../../json/parse-json.ts";
 import type { Environment } from "../adapter.ts";
-import type { LastCheck, OutgoingBatch, Progress } from "../connection.ts";
+import type { LiveCall, LiveReply, Progress } from "../connection.ts";
 import { type Refusal, Refused } from "../refusal.ts";
 import { type Fields, fieldsOf, numberOf, textOf, timeMsOf } from "../replies/fields.ts";
 import { oneLine } from "../replies/verdicts.ts";
 import type { Failure, Purpose } from "./failure.ts";
+import { rateLimitsIn } from "./rate-limits.ts";
 
 /** For a call that the provider answers only after working on it: a large upload, or a model's answer. */
 export const LONG_TIMEOUT_MS = 600_000;
 /** A shorter key is a stand-in such as "test", and taking it out would only garble text. */
 const MIN_SECRET_LENGTH = 8;
+/** The flex tier may queue a call, and OpenAI advises a quarter of an hour. */
+const FLEX_TIMEOUT_MS = 1_200_000;
+/** A 404 that says so is about every request, and not about a file that one names. */
+const NO_SUCH_MODEL = /model|deployment/i;
+const OPEN_BRACE = 0x7b;
 const LINE_FEED = 0x0a;
 const SPACE = 0x20;
 
@@ -27,6 +33,17 @@ export interface Account {
   scope?: (string | undefined)[];
   /** Returns nothing when the failure proves nothing. */
   refusalOf(failure: Failure): Refusal | undefined;
+}
+
+/** How a provider's live calls differ from another's. */
+export interface LiveRoute {
+  path: string;
+  /** The member of a body that asks for the flex tier. */
+  flexMember?: string;
+  /** A server that someone runs for themselves takes as long as it takes. */
+  isPatient?: boolean;
+  /** The text before and after a reply's JSON that makes it a result line. */
+  around(status: number): [string, string];
 }
 
 /** A provider's calls, with each failure sorted into a refusal or an unknown outcome. */
@@ -110,30 +127,46 @@ export class ProviderCalls {
     throw error;
   }
 
-  /**
-   * Sends a batch's one request to an ordinary endpoint. Returns the reply as JSON on one line, be
-   * it an answer or an error that is the request's own.
-   */
-  async live(path: string, batch: OutgoingBatch, lastCheck: LastCheck): Promise<{ status: number; json: string }> {
-    const body = jsonBody(await batch.firstBody());
-    const reply = await reached(
-      this.#http.send({ method: "POST", url: path, body, lastCheck, timeoutMs: LONG_TIMEOUT_MS }),
-    );
-    const { status } = reply;
-    if (isSuccess(reply)) {
-      const bytes = await readWhole(reply);
-      for (let at = bytes.indexOf(LINE_FEED); at !== -1; at = bytes.indexOf(LINE_FEED, at)) bytes[at] = SPACE;
-      const json = bytes.toString();
-      this.parse(json);
-      return { status, json };
+  async live({ body, isFlex }: LiveCall, { path, flexMember, isPatient, around }: LiveRoute): Promise<LiveReply> {
+    const json = isFlex && flexMember ? Buffer.concat([Buffer.from(`{${flexMember},`), body.subarray(1)]) : body;
+    let reply: WholeReply;
+    try {
+      reply = await this.#http.post(path, json, isPatient ? 0 : isFlex ? FLEX_TIMEOUT_MS : LONG_TIMEOUT_MS);
+    } catch (error) {
+      const { message } = error as Error;
+      return error instanceof NotSent
+        ? { kind: "refused", refusal: unreachable(error), limits: [] }
+        : { kind: "lost", message };
     }
-    const failure = await this.#failure("live", reply);
+    const { status } = reply;
+    const limits = rateLimitsIn(reply.header);
+    const lineOf = (said: Buffer): Buffer => {
+      const [before, after] = around(status);
+      return Buffer.concat([Buffer.from(before), onOneLine(said), Buffer.from(`${after}\n`)]);
+    };
+    if (isSuccess(reply)) {
+      // It is parsed once, when it is collected. A line that proves to be no JSON then leaves its request lost.
+      if (reply.body.find((byte) => byte > SPACE) === OPEN_BRACE)
+        return { kind: "line", line: lineOf(reply.body), limits };
+      return { kind: "lost", message: this.unreadable("is no JSON object", reply.body.toString()).message };
+    }
+
+    const failure = this.#failureOf("live", reply, reply.body);
+    const { message, retryAfterMs } = failure;
     const error = this.#errorOf(failure);
-    // A provider that says it is overloaded has not started on the request. Other 5xx replies leave that open.
-    const isResult =
-      error instanceof Refused ? !["wait", "blocked"].includes(error.refusal.kind) : [503, 529].includes(status);
-    if (!isResult || !failure.error) throw error;
-    return { status, json: JSON.stringify({ error: failure.error }) };
+    const refused = (refusal: Refusal): LiveReply => ({ kind: "refused", refusal, limits });
+    const line = failure.error && lineOf(Buffer.from(JSON.stringify({ error: failure.error })));
+    if (status === 404 && NO_SUCH_MODEL.test(message))
+      return refused({ kind: "blocked", code: "unknown_model", message: `${message} Check the step's model.` });
+    if (error instanceof Refused)
+      return line && !["wait", "blocked", "too_large"].includes(error.refusal.kind)
+        ? { kind: "line", line, limits }
+        : refused(error.refusal);
+    // A provider that says it is overloaded has not started on the request.
+    if (line && (status === 503 || status === 529))
+      return refused({ kind: "wait", code: "overloaded", message, retryAfterMs });
+    // Its own 500 says that the request failed. A timeout, or any reply of a proxy, leaves that open.
+    return line && status === 500 ? { kind: "fault", line, limits } : { kind: "lost", message };
   }
 
   async #accepted(purpose: Purpose, pending: Promise<Reply>): Promise<Reply> {
@@ -145,6 +178,10 @@ export class ProviderCalls {
   async #failure(purpose: Purpose, reply: Reply): Promise<Failure> {
     // A server that refuses a body for its size may hang up before it has said more.
     const body = await readWhole(reply).catch((error) => (reply.status === 413 ? "" : Promise.reject(error)));
+    return this.#failureOf(purpose, reply, body);
+  }
+
+  #failureOf(purpose: Purpose, reply: Reply | WholeReply, body: Buffer | string): Failure {
     const text = this.redact(body.toString());
     const found = fieldsOf(jsonIn(text)).error;
     const error = isJsonObject(found) ? found : undefined;
@@ -173,7 +210,17 @@ export function jsonIn(text: string): Json | undefined {
   }
 }
 
-function isSuccess(reply: Reply): boolean {
+/** In JSON a line feed can only be spacing. */
+function onOneLine(json: Buffer): Buffer {
+  for (let at = json.indexOf(LINE_FEED); at !== -1; at = json.indexOf(LINE_FEED, at)) json[at] = SPACE;
+  return json;
+}
+
+function unreachable({ message }: NotSent): Refusal {
+  return { kind: "wait", code: "unreachable", message };
+}
+
+function isSuccess(reply: Reply | WholeReply): boolean {
   return reply.status >= 200 && reply.status < 300;
 }
 
@@ -181,7 +228,7 @@ async function reached(pending: Promise<Reply>): Promise<Reply> {
   try {
     return await pending;
   } catch (error) {
-    throw error instanceof NotSent ? new Refused({ kind: "wait", code: "unreachable", message: error.message }) : error;
+    throw error instanceof NotSent ? new Refused(unreachable(error)) : error;
   }
 }
 

@@ -27,7 +27,10 @@ export const GEMINI: Adapter = {
     queueCounts: "tokens",
     yields: lane.endpoint === IMAGE ? "image" : "text",
     priceList: "google",
-    live: true,
+    modes: lane.endpoint === IMAGE ? ["batch", "live"] : ["batch", "flex", "live"],
+    mayLoseOnCancel: true,
+    // It caches unasked.
+    cacheTokens: /^gemini-2\./.test(lane.model) ? 2048 : 4096,
     tooLargeAdvice: "Send its images by URL or as file:ID.",
     // From its guides to documents and to media resolution.
     pdf: { pageTokens: /^gemini-[12]\./.test(lane.model) ? 258 : 560, maxPages: 1000, maxBytes: 50_000_000 },

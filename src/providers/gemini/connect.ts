@@ -5,7 +5,6 @@ import { type Page, recoveryOf, wholeListing } from "../calls/listing.ts";
 import { jsonBody, LONG_TIMEOUT_MS, ProviderCalls } from "../calls/provider-calls.ts";
 import type { Connection, OutgoingBatch, Wiring } from "../connection.ts";
 import { fieldsOf, listOf, textOf } from "../replies/fields.ts";
-import { requestId } from "../request-id.ts";
 import { refusalOf } from "./errors.ts";
 import { progressOf } from "./progress.ts";
 
@@ -52,10 +51,12 @@ export function connect(baseUrl: string, environment: Environment, wiring: Wirin
       await calls.dismiss({ method: "DELETE", url: pathOf(batch.prepared) });
     },
 
-    async live(batch, lastCheck) {
-      const { json } = await calls.live(`${modelPath(batch.lane)}:generateContent`, batch, lastCheck);
-      return Buffer.from(`{"key":"${requestId(batch.token, 0)}","response":${json}}`);
-    },
+    live: (call) =>
+      calls.live(call, {
+        path: `${modelPath(call.lane)}:generateContent`,
+        flexMember: '"serviceTier":"flex"',
+        around: () => [`{"key":"${call.id}","response":`, "}"],
+      }),
   };
 }
 

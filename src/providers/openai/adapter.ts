@@ -2,7 +2,7 @@ import type { Adapter, Limits } from "../adapter.ts";
 import { checkModel } from "../requests/model-life.ts";
 import { compileStep, endpointOf } from "./compile.ts";
 import { detailsOf } from "./details.ts";
-import { CAP_PARAMS, EMBEDDINGS, RESPONSES } from "./endpoints.ts";
+import { CAP_PARAMS, CHAT, EMBEDDINGS, RESPONSES } from "./endpoints.ts";
 import type { Service } from "./hosts.ts";
 import { inspectRequest } from "./inspect.ts";
 import { interpretLine, MEDIA_KEYS, quoteVectors } from "./interpret.ts";
@@ -18,7 +18,9 @@ export function openAiAdapter(service: Service): Adapter {
     host: service.baseUrl,
 
     limits(lane) {
-      const { maxRows, maxBytes, maxCreatesPerHour, priceList, pdf } = service.hostAt(lane.host);
+      const host = service.hostAt(lane.host);
+      const { maxRows, maxBytes, maxCreatesPerHour, priceList, pdf, modes, mayRefuseLive, mayBeSmall } = host;
+      const converses = lane.endpoint === CHAT || lane.endpoint === RESPONSES;
       return {
         maxRows,
         maxBytes,
@@ -27,7 +29,10 @@ export function openAiAdapter(service: Service): Adapter {
         queueCounts: "tokens",
         yields: yieldOf(lane.endpoint),
         priceList,
-        live: true,
+        modes: converses ? modes : modes.filter((mode) => mode !== "flex"),
+        mayRefuseLive,
+        mayBeSmall,
+        cacheTokens: converses ? host.cacheTokens : undefined,
         tooLargeAdvice: "Send its images by URL or as file:ID.",
         pdf,
       };
@@ -39,7 +44,7 @@ export function openAiAdapter(service: Service): Adapter {
         const remedy = lane.endpoint === RESPONSES ? "Set the step's endpoint to chat." : "Use another provider.";
         findings.problem(
           "unsupported_endpoint",
-          `${title} does not run ${lane.endpoint} in Batch. ${remedy}`,
+          `rowmill does not send ${lane.endpoint} to ${title}. ${remedy}`,
           "endpoint",
         );
       }
@@ -47,7 +52,10 @@ export function openAiAdapter(service: Service): Adapter {
     },
 
     compile: (step, findings) => compileStep(step, service, findings),
-    capParam: (step) => CAP_PARAMS.get(endpointOf(step)),
+    capParam(step) {
+      const endpoint = endpointOf(step, service);
+      return endpoint === CHAT && service.usualHost.hasOwnParams ? "max_tokens" : CAP_PARAMS.get(endpoint);
+    },
     readyMade: READY_LINES,
     inspect: (body, lane, findings) => inspectRequest(body, lane.endpoint, service.hostAt(lane.host), findings),
 
@@ -60,7 +68,7 @@ export function openAiAdapter(service: Service): Adapter {
     beforeParsing: quoteVectors,
     interpret: interpretLine,
     details: detailsOf,
-    notes: [],
+    notes: service.notes ?? [],
     connect: async (environment, wiring) => (await import("./connect.ts")).connect(service, environment, wiring),
   };
 }

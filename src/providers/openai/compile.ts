@@ -18,17 +18,20 @@ import {
 } from "../requests/step-checks.ts";
 import { turnMaker } from "../requests/turns.ts";
 import { type SchemaDialect, wireSchema } from "../requests/wire-schema.ts";
-import { withCachedPrefix } from "./cached-prefix.ts";
+import { cacheMarker } from "./cache-mark.ts";
 import { CHAT, EMBEDDINGS, IMAGE_EDITS, IMAGE_GENERATIONS, RESPONSES } from "./endpoints.ts";
 import { GROQ, type Service } from "./hosts.ts";
 import { inspectRequest } from "./inspect.ts";
 
 export function compileStep(step: Step, service: Service, findings: Findings): Compiled | undefined {
   const { title, endpoints } = service.usualHost;
-  const others = endpoints.includes(EMBEDDINGS) ? { image: ["images" as const], embedding: [] } : {};
+  const others = {
+    ...(endpoints.includes(IMAGE_GENERATIONS) && { image: ["images" as const] }),
+    ...(endpoints.includes(EMBEDDINGS) && { embedding: [] }),
+  };
   const model = checkModelStep(step, title, { text: ["endpoint", ...TEXT_KEYS], ...others }, findings);
   if (model === undefined) return undefined;
-  const endpoint = endpointOf(step);
+  const endpoint = endpointOf(step, service);
   if (endpoint !== IMAGE_EDITS && endpoint !== IMAGE_GENERATIONS && /^(gpt-image|dall-e)/.test(model)) {
     findings.problem("wrong_kind", `${model} makes images. Set the step's kind to image.`, "kind");
   } else if (endpoint !== EMBEDDINGS && model.startsWith("text-embedding")) {
@@ -44,19 +47,26 @@ export function compileStep(step: Step, service: Service, findings: Findings): C
   const own = bodyMaker(model, endpoint, service.schemaDialect(model));
   const body: Compiled["body"] = (values, found) => withParams(own(values, found), values.params, found);
   // The base URL is not known here, so chat is held to the widest list of fields. Each row is held to its host's.
-  const host = endpoint === CHAT ? GROQ : service.usualHost;
+  const host = endpoint === CHAT && !service.usualHost.hasOwnParams ? GROQ : service.usualHost;
   return rehearsed(
     step,
-    { model, endpoint, settings: {}, body, withCachedPrefix },
+    {
+      model,
+      endpoint,
+      settings: {},
+      body,
+      withCacheMark: service.usualHost.cacheTokens ? cacheMarker(model, endpoint) : undefined,
+    },
     (made) => inspectRequest(made, endpoint, host, findings),
     findings,
   );
 }
 
-export function endpointOf(step: Step): string {
+export function endpointOf(step: Step, { usualHost }: Service): string {
   if (step.kind === "embedding") return EMBEDDINGS;
   if (step.kind === "image") return step.images === undefined ? IMAGE_GENERATIONS : IMAGE_EDITS;
-  return step.endpoint === "chat" ? CHAT : RESPONSES;
+  const usual = usualHost.endpoints.includes(RESPONSES) ? "responses" : "chat";
+  return (step.endpoint ?? usual) === "chat" ? CHAT : RESPONSES;
 }
 
 function bodyMaker(model: string, endpoint: string, dialect: SchemaDialect): Compiled["body"] {

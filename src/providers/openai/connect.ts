@@ -4,13 +4,12 @@ import type { Call } from "../../http/provider-http.ts";
 import type { Json } from "../../json/json.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import type { Environment } from "../adapter.ts";
-import { apiKey } from "../calls/credentials.ts";
+import { apiKey, setting } from "../calls/credentials.ts";
 import { idPage, type Page, recoveryOf, wholeListing } from "../calls/listing.ts";
 import { jsonBody, LONG_TIMEOUT_MS, ProviderCalls } from "../calls/provider-calls.ts";
 import type { Connection, OutgoingBatch, Wiring } from "../connection.ts";
 import { Refused } from "../refusal.ts";
 import { type Fields, fieldsOf, listOf, numberOf, textOf } from "../replies/fields.ts";
-import { requestId } from "../request-id.ts";
 import { refusalOf } from "./errors.ts";
 import type { Host, Service } from "./hosts.ts";
 import { progressOf } from "./progress.ts";
@@ -21,9 +20,10 @@ export function connect(service: Service, environment: Environment, wiring: Wiri
   const host = service.hostAt(baseUrl);
   const { title } = host;
   const { keyVariable } = service;
-  const key = apiKey(environment, keyVariable, title);
+  const key =
+    service.keyIsOptional && !setting(environment, keyVariable) ? "" : apiKey(environment, keyVariable, title);
   if (baseUrl === "")
-    throw new RowmillError("bad_base_url", `${service.urlVariable} is not set. Set it to your resource's URL.`);
+    throw new RowmillError("bad_base_url", `${service.urlVariable} is not set. Set it to the server's URL.`);
   const headers = service.headers(key, environment);
   const scope = [headers["openai-organization"], headers["openai-project"]];
   const calls = new ProviderCalls(
@@ -79,11 +79,16 @@ export function connect(service: Service, environment: Environment, wiring: Wiri
       await calls.dismiss({ method: "DELETE", url: filePath(batch.prepared) });
     },
 
-    async live(batch, lastCheck) {
-      const { status, json } = await calls.live(batch.lane.endpoint.slice("/v1".length), batch, lastCheck);
-      const id = requestId(batch.token, 0);
-      return Buffer.from(`{"custom_id":"${id}","response":{"status_code":${status},"body":${json}},"error":null}`);
-    },
+    live: (call) =>
+      calls.live(call, {
+        path: call.lane.endpoint.slice("/v1".length),
+        flexMember: '"service_tier":"flex"',
+        isPatient: host.mayBeSmall,
+        around: (status) => [
+          `{"custom_id":"${call.id}","response":{"status_code":${status},"body":`,
+          '},"error":null}',
+        ],
+      }),
   };
 }
 

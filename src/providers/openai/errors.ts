@@ -31,6 +31,11 @@ function blockOf(error: Fields, message: string): "out_of_credit" | "bad_key" | 
   return error.code === "invalid_api_key" ? "bad_key" : undefined;
 }
 
+/** A request that alone is over the limit per minute would be limited for ever. */
+function isOverRateAlone(message: string): boolean {
+  return message.startsWith("Request too large");
+}
+
 /** For one request's error. `status` is 0 when the request got no reply. */
 export function errorVerdict(error: Fields, status: number): Verdict {
   const code = codeOf(error);
@@ -40,9 +45,8 @@ export function errorVerdict(error: Fields, status: number): Verdict {
   if (block) return notDone("blocked", block, message);
   if (code === "batch_expired") return EXPIRED;
   if (code === "batch_cancelled") return CANCELLED;
-  // A request that alone is over the limit per minute would be limited for ever.
-  if (code === "rate_limit_exceeded")
-    return statusVerdict(message.startsWith("Request too large") ? 400 : 429, code, message);
+
+  if (code === "rate_limit_exceeded") return statusVerdict(isOverRateAlone(message) ? 400 : 429, code, message);
   if (POLICY_CODE.test(code ?? "") || /safety system/i.test(message)) return refused(message);
   if (isFetchTimeout(message)) return notDone("again", "image_timeout", message);
   if (code === "server_error" || code?.endsWith("_timeout")) return notDone("again", code, message);
@@ -77,6 +81,8 @@ export function refusalOf(failure: Failure): Refusal | undefined {
   const isDefinite = status >= 400 && status < 500 && status !== 408;
   const byCode = isDefinite ? refusalByCode(error, message) : undefined;
   if (byCode) return byCode;
+  if (purpose === "live" && status === 429 && isOverRateAlone(textOf(error.message) ?? ""))
+    return { kind: "too_large", code: "request_too_large", message };
   if (purpose === "create" && isDefinite) {
     if (namesUpload(error) || (status === 404 && /\bfile\b/i.test(message)))
       return { kind: "unexplained", code: "upload_lost", message };

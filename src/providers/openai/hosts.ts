@@ -1,10 +1,11 @@
 import type { Json } from "../../json/json.ts";
-import type { Environment, PdfLimits } from "../adapter.ts";
+import type { Environment, Mode, PdfLimits } from "../adapter.ts";
 import { baseUrl, setting } from "../calls/credentials.ts";
 import { MODEL_ENDS } from "../published.ts";
 import type { ModelLives } from "../requests/model-life.ts";
 import { TEXT_AND_PICTURE_TOKENS } from "../requests/pdfs.ts";
 import type { SchemaDialect } from "../requests/wire-schema.ts";
+import { CACHE_TOKENS } from "./cache-mark.ts";
 import { CHAT, ENDPOINTS, RESPONSES } from "./endpoints.ts";
 
 /** How one host of OpenAI's Batch protocol differs from the others. */
@@ -15,6 +16,13 @@ export interface Host {
   maxBytes: number;
   maxCreatesPerHour?: number;
   priceList: string;
+  /** See `Limits`, for these four. */
+  modes: Mode[];
+  mayRefuseLive?: boolean;
+  mayBeSmall?: boolean;
+  cacheTokens?: number;
+  /** Its parameters are not known here, so all pass. It knows the output cap by its older name. */
+  hasOwnParams?: boolean;
   models?: ModelLives;
   /** What a create must give as its endpoint, whatever the lines say. */
   createEndpoint?: string;
@@ -32,6 +40,9 @@ export interface Service {
   baseUrl(environment: Environment): string;
   urlVariable: string;
   keyVariable: string;
+  keyIsOptional?: boolean;
+  /** See `Adapter`. */
+  notes?: string[];
   headers(key: string, environment: Environment): Record<string, string>;
   schemaDialect(model: string): SchemaDialect;
   /** The names of the models that are clearly this provider's. */
@@ -56,6 +67,8 @@ const OPENAI: Host = {
   maxBytes: 200_000_000,
   maxCreatesPerHour: 2000,
   priceList: "openai",
+  modes: ["batch", "flex", "live"],
+  cacheTokens: CACHE_TOKENS,
   models: OPENAI_MODELS,
   pdf: PDF,
 };
@@ -67,6 +80,7 @@ export const GROQ: Host = {
   maxRows: 50_000,
   maxBytes: 100_000_000,
   priceList: "groq",
+  modes: ["batch", "live"],
 };
 
 // From Microsoft's batch guide. A resource holds 500 files without an expiry, and 10,000 with one.
@@ -76,6 +90,9 @@ const AZURE: Host = {
   maxRows: 100_000,
   maxBytes: 200_000_000,
   priceList: "azure",
+  modes: ["batch", "live"],
+  // A batch deployment takes none.
+  mayRefuseLive: true,
   // The guide gives this for Responses too, and says that the file's lines decide.
   createEndpoint: "/chat/completions",
   fileLifeSeconds: 30 * 24 * 3600,
@@ -96,7 +113,7 @@ const STRICT_MODE: SchemaDialect = {
 };
 
 /** Fine-tuned models and Azure take no constraints on strings, numbers or arrays. */
-const SHAPE_ONLY: SchemaDialect = { ...STRICT_MODE, accepts: (keyword) => keyword === "enum" };
+export const SHAPE_ONLY: SchemaDialect = { ...STRICT_MODE, accepts: (keyword) => keyword === "enum" };
 
 export const OPENAI_SERVICE: Service = {
   usualHost: OPENAI,

@@ -35,8 +35,11 @@ export function inspectRequest(body: JsonObject, endpoint: string, host: Host, f
   const measure: Measure = { items: 1, attachments: 0, maxOutputTokens: undefined };
   const params = host === GROQ && endpoint === CHAT ? GROQ_CHAT : ENDPOINTS.get(endpoint);
   if (!params) return measure;
-  checkParams(body, params, findings);
-  checkSampling(body, endpoint === CHAT, findings);
+  if (!host.hasOwnParams) {
+    checkParams(body, params, findings);
+    checkSampling(body, endpoint === CHAT, findings);
+  } else if (body.stream)
+    findings.problem("bad_parameter", "A row's answer is read whole. Leave stream out.", "params.stream");
   if (typeof body.n === "number" && body.n > 1) measure.items = body.n;
   if (endpoint === RESPONSES) {
     if (body.prompt === undefined && body.previous_response_id === undefined) need(body, "input", findings);

@@ -23,6 +23,8 @@ import { errorVerdict } from "./errors.ts";
 export const MEDIA_KEYS = ["b64_json", "result"];
 /** The calls that are the caller's to run, and so are the answer. */
 const CALL_FOR_CALLER = /^((function|custom_tool|computer|(local_)?shell|apply_patch)_call|mcp_approval_request)$/;
+/** The last is Together's. */
+const FINISHED: unknown[] = ["stop", "tool_calls", "function_call", "eos"];
 const FILTERED = refused("The provider's content filter stopped the answer.");
 
 const NUMBER = String.raw`-?(?:0|[1-9]\d*)(?:\.\d+)?(?:[eE][+-]?\d+)?`;
@@ -45,7 +47,15 @@ export function interpretLine(line: unknown, { endpoint }: Lane): Answer | undef
   const isSuccess = status >= 200 && status < 300;
   const verdict =
     isSuccess && !error ? bodyVerdict(body, endpoint) : errorVerdict(error ?? {}, isSuccess ? 400 : status);
-  return answerOf(id, verdict, usageOf(body, endpoint.startsWith("/v1/images/")));
+  const answer = answerOf(id, verdict, usageOf(body, endpoint.startsWith("/v1/images/")));
+  const costMicroUsd = reportedCost(fieldsOf(body.usage));
+  return costMicroUsd === undefined ? answer : { ...answer, costMicroUsd };
+}
+
+/** OpenRouter gives dollars, less what goes to a key of the user's own. xAI gives ticks, of which a dollar has 10^10. */
+function reportedCost({ cost, is_byok, cost_in_usd_ticks: ticks }: Fields): number | undefined {
+  if (typeof ticks === "number") return numberOf(ticks / 1e4);
+  return typeof cost === "number" && !is_byok ? numberOf(cost * 1e6) : undefined;
 }
 
 function errorIn(value: unknown): Fields | undefined {
@@ -110,14 +120,20 @@ function choiceVerdict(choice: Fields<ChatCompletion.Choice & { text: string }>)
   const refusal = textOf(message.refusal);
   if (refusal) return refused(refusal);
   const reason = choice.finish_reason;
-  if (reason === "length") return truncated(textOf(message.content) ?? textOf(choice.text));
+  if (reason === "length") return truncated(contentOf(message.content) ?? textOf(choice.text));
   if (reason === "content_filter") return FILTERED;
-  if (reason !== "stop" && reason !== "tool_calls" && reason !== "function_call") return stoppedEarly(textOf(reason));
+  if (!FINISHED.includes(reason)) return stoppedEarly(textOf(reason));
   if (listOf(message.tool_calls).length > 0) return toolCalls(listOf(message.tool_calls));
   if (fieldsOf(message.function_call).name) return toolCalls([message.function_call]);
   return textVerdict(
-    textOf(message.content) ?? textOf(choice.text) ?? textOf(fieldsOf(message.audio).transcript) ?? "",
+    contentOf(message.content) ?? textOf(choice.text) ?? textOf(fieldsOf(message.audio).transcript) ?? "",
   );
+}
+
+/** Mistral's reasoning models give parts, among which are their thoughts. */
+function contentOf(content: unknown): string | undefined {
+  if (!Array.isArray(content)) return textOf(content);
+  return textOf(content.map((part) => (fieldsOf(part).type === "text" ? textOf(fieldsOf(part).text) : "")).join(""));
 }
 
 function embeddingVerdict(data: readonly unknown[]): Verdict {

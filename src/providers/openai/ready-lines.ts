@@ -18,7 +18,7 @@ export const READY_LINES: ReadyMade = {
     isJsonObject(record.body) &&
     ("custom_id" in record || "url" in record),
   settings(step, _envelope, findings) {
-    checkReadyStep(step, ["model", "price", "max_output_tokens"], findings);
+    checkReadyStep(step, ["model", "price", "max_output_tokens", "concurrency"], findings);
     return {};
   },
   request: readLine,

@@ -63,10 +63,17 @@ export function checkModelStep(
   const choices: StepKey[] = usable.includes("schema") ? ["choose_from"] : [];
   checkStepKeys(
     step,
-    ["model", "prompt", "price", ...usable, ...choices],
+    ["model", "prompt", "price", "concurrency", ...usable, ...choices],
     `On ${title}, a step of kind ${kind}`,
     findings,
   );
+  const { concurrency = 1 } = step;
+  if (!Number.isInteger(concurrency) || concurrency < 1)
+    findings.problem(
+      "bad_parameter",
+      `concurrency must be a whole number, 1 or more, and is ${concurrency}.`,
+      "concurrency",
+    );
   if (step.model === undefined)
     findings.problem("missing_model", advise("The step has no model.", "give_model"), "model");
   if (step.prompt === undefined)

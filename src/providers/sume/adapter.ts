@@ -11,7 +11,7 @@ const LIMITS: Limits = {
   maxOpenBatches: MAX_OPEN_QUEUES,
   queueCounts: "requests",
   yields: "files",
-  live: false,
+  modes: ["batch"],
   runIds: true,
   localImageBytes: MAX_ASSET_ID_BYTES,
   tooLargeAdvice: "Send its media by URL or asset id.",

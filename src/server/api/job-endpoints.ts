@@ -2,6 +2,7 @@ import { z } from "zod";
 import { requireJob, unlessUnknown } from "../../jobs/change-job.ts";
 import { type CommandOptions, queueCheck, queueRetry, queueStart } from "../../jobs/queue/queue-command.ts";
 import { stopJob } from "../../jobs/queue/stop-job.ts";
+import { requireDeadlineForm } from "../../jobs/start/deadline.ts";
 import { recentBatches } from "../../ledger/batches/batches.ts";
 import { hasDriver } from "../../ledger/jobs/job-lock.ts";
 import { allJobNames } from "../../ledger/jobs/jobs.ts";
@@ -47,11 +48,18 @@ function planOptions(body: z.infer<typeof startSchema>): CommandOptions {
   return {
     sample: body.sample || undefined,
     live: body.live || undefined,
+    deadline: checkedDeadline(body.deadline),
     pilot: body.pilot === false ? false : undefined,
     skipInvalid: body.skip_invalid || undefined,
     yes: body.yes || undefined,
     keepDone: body.keep_done || undefined,
   };
+}
+
+/** A length of time is counted from when the command is carried out. */
+function checkedDeadline(given: string | undefined): string | undefined {
+  requireDeadlineForm(given || undefined);
+  return given || undefined;
 }
 
 function unlessEmpty<Item>(list: Item[] | undefined): Item[] | undefined {
@@ -126,6 +134,7 @@ export const JOB_ENDPOINTS = [
         step: body.step,
         set: unlessEmpty(body.set),
         live: body.live || undefined,
+        deadline: checkedDeadline(body.deadline),
         resendUnknown: body.resend_unknown || undefined,
         yes: body.yes || undefined,
       });

@@ -33,7 +33,8 @@ export const jobViewSchema = z
       estimated_cost_usd: field(z.number(), 20.8),
       has_max_cost: field(z.boolean(), true),
       max_cost_usd: field(z.number(), 41.6),
-      notes: field(z.array(z.string()), ["A pilot of 50 goes first, which adds the wait of one batch."]),
+      deadline_cost_usd: field(z.number(), 0, "With a deadline, what is expected if all of it has to go live."),
+      notes: field(z.array(z.string()), ["A pilot of 20 goes first, as live calls, so it adds no batch's wait."]),
     }),
     webhook: field(
       z.object({ state: z.enum(["none", "pending", "delivered", "failed"]), attempts: z.int(), error: z.string() }),

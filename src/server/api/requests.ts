@@ -52,7 +52,12 @@ export const checkSchema = z.strictObject({
   budget_usd,
   sample: z.int().nonnegative().optional().describe("Only this many rows, spread over the input. 0 is all."),
   live: flag("Use the ordinary endpoint, at its full price."),
-  pilot: flag("Whether a small first batch goes ahead of a large new step. Default: true."),
+  deadline: z
+    .string()
+    .max(100)
+    .optional()
+    .describe("Finish by then, sending live what Batch will not return in time: 6h, an ISO time, or none."),
+  pilot: flag("Whether a few requests go ahead of a large new step. Default: true."),
   keep_done: flag("Keep the cells that are done when their step has changed."),
   idempotency_key,
 });
@@ -73,6 +78,7 @@ export const retrySchema = z.strictObject({
   step: z.string().optional().describe("Only this step."),
   set: z.array(z.string()).optional().describe("Such as max_output_tokens=2000, for the retried rows alone."),
   live: checkSchema.shape.live,
+  deadline: checkSchema.shape.deadline,
   resend_unknown: flag("Send again the batches whose fate cannot be learnt. They may then be paid for twice."),
   yes,
   idempotency_key,

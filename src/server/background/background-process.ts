@@ -1,5 +1,6 @@
 import { type ChildProcess, fork } from "node:child_process";
 import { extname } from "node:path";
+import { LIVE_GRACE_MS } from "../../engine/live/live-calls.ts";
 import type { Secrets } from "../secrets.ts";
 import { logFault, type Settings } from "../service.ts";
 
@@ -9,8 +10,8 @@ const IS_SOURCE = extname(import.meta.url) === ".ts";
 /** Beside this file, in a build as in the source. */
 const ENTRY = new URL(IS_SOURCE ? "./background.ts" : "./background.js", import.meta.url);
 const RESTART_AFTER_MS = 1000;
-/** Longer than the engine waits for the reply to a create. */
-const STOP_WITHIN_MS = 20_000;
+/** Longer than the engine waits for any reply. */
+const STOP_WITHIN_MS = LIVE_GRACE_MS + 10_000;
 /** The child says this often that its event loop turns. */
 export const BEAT_EVERY_MS = 1000;
 /** Planning a large job keeps the loop busy for seconds, at a low priority. */

@@ -66,6 +66,7 @@ function checkOf({ caller, command, check }: AnyJob): JobView["check"] {
     estimated_cost_usd: check?.estimatedCostUsd ?? 0,
     has_max_cost: typeof check?.maxCostUsd === "number",
     max_cost_usd: check?.maxCostUsd ?? 0,
+    deadline_cost_usd: check?.deadlineCostUsd ?? 0,
     // The note on URLs is only there for its remedy.
     notes: check?.notes.filter(({ remedy }) => remedy !== "try_urls").map((note) => forCaller(note).message) ?? [],
   };

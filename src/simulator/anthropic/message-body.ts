@@ -1,5 +1,5 @@
 import { outputOf, THOUGHT } from "../answers/output.ts";
-import { extrasIn, isBilled, type Outcome, type Row } from "../batches/row.ts";
+import { cacheUseOf, extrasIn, isBilled, type Outcome, type Row } from "../batches/row.ts";
 import { rejectionOf } from "../batches/row-rejection.ts";
 import { refuse } from "./errors.ts";
 
@@ -8,8 +8,9 @@ const STOP_REASONS = { stop: "end_turn", length: "max_tokens", refusal: "refusal
 export function messageBody(row: Row, outcome: Outcome, id: string, tier: "batch" | "standard"): string {
   const { text, finish, tokens, reasoningTokens } = outputOf(row, outcome);
   const thinking = outcome === "thought_parts" ? [{ type: "thinking", thinking: THOUGHT, signature: id }] : [];
-  const { searches, cacheWrite } = extrasIn(row);
-  const written = (ttl: typeof cacheWrite): number => (cacheWrite === ttl ? row.inputTokens : 0);
+  const { searches, prefix } = extrasIn(row);
+  const { cachedTokens, writtenTokens } = cacheUseOf(row);
+  const written = (ttl: string): number => (prefix?.ttl === ttl ? writtenTokens : 0);
   return JSON.stringify({
     model: row.task.model,
     id: `msg_${id}`,
@@ -20,9 +21,9 @@ export function messageBody(row: Row, outcome: Outcome, id: string, tier: "batch
     stop_sequence: null,
     stop_details: null,
     usage: {
-      input_tokens: cacheWrite ? 0 : row.inputTokens,
-      cache_creation_input_tokens: cacheWrite ? row.inputTokens : 0,
-      cache_read_input_tokens: 0,
+      input_tokens: row.inputTokens - cachedTokens - writtenTokens,
+      cache_creation_input_tokens: writtenTokens,
+      cache_read_input_tokens: cachedTokens,
       cache_creation: { ephemeral_5m_input_tokens: written("5m"), ephemeral_1h_input_tokens: written("1h") },
       server_tool_use: searches ? { web_search_requests: searches, web_fetch_requests: 0 } : undefined,
       output_tokens: tokens,

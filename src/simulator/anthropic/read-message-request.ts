@@ -1,9 +1,10 @@
 import { schemaReader, subschemas } from "../answers/subschemas.ts";
+import { type CacheRule, isMarked } from "../batches/caching.ts";
 import { Conversation, type Part } from "../batches/conversation.ts";
-import { type Asked, hasSearchTool } from "../batches/extras.ts";
+import { hasSearchTool } from "../batches/extras.ts";
 import { REMOTE_PDF, readPdf } from "../batches/pdf.ts";
 import { askOrRejection, type Row, rowOf } from "../batches/row.ts";
-import { choiceAt, type Fields, integerAt, isObject, listAt, names, objectAt, stringAt } from "../http/fields.ts";
+import { choiceAt, type Fields, integerAt, listAt, names, objectAt, stringAt } from "../http/fields.ts";
 import { invalid } from "../http/rejection.ts";
 
 export const VERSIONS = ["2023-06-01", "2026-10-21"] as const;
@@ -16,6 +17,8 @@ const KNOWN: Record<Version, ReadonlySet<string>> = {
   "2026-10-21": names(PARAMS),
 };
 const OUTPUT_CONFIG = names("effort format");
+/** From 512 to 4,096, by model. */
+const LEAST_CACHED_TOKENS = 512;
 const TTLS = ["5m", "1h"] as const;
 const FORMAT = names("type schema");
 const IMAGE_TYPES = ["image/jpeg", "image/png", "image/gif", "image/webp"];
@@ -65,17 +68,19 @@ export function readMessageRequest(id: string, params: Fields, version: Version,
       add(choiceAt(role, "messages.role", ["user", "assistant"]), content);
     }
     const maxTokens = integerAt(params.max_tokens, "max_tokens", 1);
-    const asked = { searches: hasSearchTool(params.tools), cacheWrite: cacheWriteOf(params) };
+    const asked = { searches: hasSearchTool(params.tools), cache: cacheRuleOf(params) };
     return conversation.ask({ kind: "text", model, maxTokens, schemaJson: schemaOf(params) }, asked);
   });
   return rowOf(id, ask, tracksPrompts ? params : undefined);
 }
 
-function cacheWriteOf(params: Fields): Asked["cacheWrite"] {
-  const marked = [params, params.system].flat().find((part) => isObject(part) && part.cache_control);
-  return isObject(marked)
-    ? choiceAt(objectAt(marked.cache_control, "cache_control").ttl ?? "5m", "ttl", TTLS)
-    : undefined;
+/** A mark on the request itself stands at its end. */
+function cacheRuleOf(params: Fields): CacheRule | undefined {
+  const contents = (params.messages as Fields[]).map(({ content }) => content);
+  const marked = [params, params.system, ...contents].flat().find(isMarked) as Fields | undefined;
+  if (!marked) return undefined;
+  const ttl = choiceAt(objectAt(marked.cache_control, "cache_control").ttl ?? "5m", "ttl", TTLS);
+  return { finds: "marked", leastTokens: LEAST_CACHED_TOKENS, writesAll: marked === params, ttl };
 }
 
 function schemaOf(params: Fields): string | undefined {

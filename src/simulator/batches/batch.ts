@@ -199,6 +199,7 @@ export class Batch {
     const output = this.#world.cashier.charge(row, outcome, "batch");
     if (row.purchase) this.rows.purchases.set(index, row.purchase);
     if (row.flaw) this.rows.flaws.set(index, row.flaw);
+    if (row.hasHit) this.rows.hits.add(index);
     this.usage.succeeded++;
     this.usage.inputTokens += row.inputTokens;
     this.usage.outputTokens += output.tokens;

@@ -1,4 +1,6 @@
+import { isDeepStrictEqual } from "node:util";
 import { hashOf } from "../answers/answer-for.ts";
+import type { CacheRule, Prefix } from "./caching.ts";
 
 /** What a text request asks for that changes its bill. */
 export interface Asked {
@@ -6,7 +8,7 @@ export interface Asked {
   searches?: boolean;
   /** A stored prompt, conversation or cache. */
   recalls?: boolean;
-  cacheWrite?: "5m" | "1h";
+  cache?: CacheRule;
   tier?: unknown;
 }
 
@@ -16,8 +18,7 @@ export interface Extras {
   /** Input that the request itself does not hold. The cached tokens are among it. */
   addedTokens: number;
   cachedTokens: number;
-  /** How long all of the input is written to the cache for. */
-  cacheWrite: Asked["cacheWrite"];
+  prefix: Prefix | undefined;
   /** Batch takes no notice of it. */
   tier: "flex" | "priority" | undefined;
 }
@@ -26,18 +27,33 @@ export const NO_EXTRAS: Extras = {
   searches: 0,
   addedTokens: 0,
   cachedTokens: 0,
-  cacheWrite: undefined,
+  prefix: undefined,
   tier: undefined,
 };
 const TOKENS_PER_SEARCH = 8000;
 const RECALLED_TOKENS = 20_000;
 
-export function extrasOf(prompt: string, { searches: maySearch, recalls, cacheWrite, tier: named }: Asked): Extras {
+let last = NO_EXTRAS;
+
+/** Neighbours that are alike get one object, and so share their task. */
+export function extrasOf(
+  prompt: string,
+  { searches: maySearch, recalls, tier: named }: Asked,
+  prefix: Prefix | undefined,
+): Extras {
   const tier = named === "flex" || named === "priority" ? named : undefined;
-  if (!maySearch && !recalls && !cacheWrite && !tier) return NO_EXTRAS;
+  if (!maySearch && !recalls && !prefix && !tier) return NO_EXTRAS;
   const searches = maySearch ? 1 + (hashOf(prompt) % 3) : 0;
   const cachedTokens = recalls ? RECALLED_TOKENS : 0;
-  return { searches, addedTokens: searches * TOKENS_PER_SEARCH + cachedTokens, cachedTokens, cacheWrite, tier };
+  const extras = {
+    searches,
+    addedTokens: searches * TOKENS_PER_SEARCH + cachedTokens,
+    cachedTokens,
+    prefix,
+    tier,
+  } as const;
+  if (!isDeepStrictEqual(extras, last)) last = extras;
+  return last;
 }
 
 /** Whether a request's `tools` has one for searching the web, in any provider's spelling. */

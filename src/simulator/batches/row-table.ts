@@ -18,6 +18,7 @@ export class RowTable implements Iterable<Row> {
   /** By index, the `purchase` of each row that has one. */
   readonly purchases = new Map<number, number>();
   readonly flaws = new Map<number, Flaw>();
+  readonly hits = new Set<number>();
   readonly #keepsPrompts: boolean;
   readonly #blocks: Block[] = [];
   readonly #tasks: Task[] = [];
@@ -63,6 +64,7 @@ export class RowTable implements Iterable<Row> {
       bodyHash: numbers[start + BODY_HASH] as number,
       purchase: this.purchases.get(index),
       flaw: this.flaws.get(index),
+      hasHit: this.hits.has(index),
     };
   }
 

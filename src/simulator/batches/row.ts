@@ -31,6 +31,8 @@ export interface Row extends Ask {
   bodyHash: number;
   /** Under `numberAnswers`, once the row is billed: which billing of its prompt that was, from 1. */
   purchase?: number;
+  /** Once it is billed: whether it found its prefix in the cache. */
+  hasHit?: boolean;
   /** Once `breaks_check` has struck it. */
   flaw?: Flaw;
 }
@@ -71,6 +73,14 @@ export function extrasIn({ task }: Row): Extras {
   return task.extras ?? NO_EXTRAS;
 }
 
+/** Of a billed row's input. */
+export function cacheUseOf(row: Row): { cachedTokens: number; writtenTokens: number } {
+  const { prefix, cachedTokens: recalled } = extrasIn(row);
+  const cachedTokens = recalled + (row.hasHit ? (prefix?.tokens ?? 0) : 0);
+  const ofPrefix = prefix?.writes === "prefix" && !row.hasHit ? prefix.tokens : 0;
+  return { cachedTokens, writtenTokens: prefix?.writes === "all" ? row.inputTokens - cachedTokens : ofPrefix };
+}
+
 export const TOKENS_PER_INPUT_IMAGE = 255;
 
 export function tokensIn(characters: number): number {
@@ -93,6 +103,8 @@ export function rowOf(id: string, { prompt, inputTokens, task }: Ask, body: unkn
   return { id, prompt, inputTokens, task, promptHash: hashOf(prompt), bodyHash };
 }
 
+const ONLY_OF_PRICE = new Set(["cache_control", "prompt_cache_breakpoint", "service_tier", "serviceTier"]);
+
 /** 52 bits, the most hex digits that a number holds exactly. */
 export function hashOfBody(body: unknown): number {
   return Number.parseInt(hash("sha1", sortedJson(body)).slice(0, 13), 16);
@@ -101,6 +113,8 @@ export function hashOfBody(body: unknown): number {
 function sortedJson(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(sortedJson).join()}]`;
   if (!isObject(value)) return JSON.stringify(value);
-  const keys = Object.keys(value).sort();
+  const keys = Object.keys(value)
+    .filter((key) => !ONLY_OF_PRICE.has(key))
+    .sort();
   return `{${keys.map((key) => `${JSON.stringify(key)}:${sortedJson(value[key])}`).join()}}`;
 }

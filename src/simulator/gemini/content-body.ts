@@ -1,5 +1,5 @@
 import { outputOf, THOUGHT } from "../answers/output.ts";
-import { extrasIn, isBilled, type Outcome, type Row } from "../batches/row.ts";
+import { cacheUseOf, extrasIn, isBilled, type Outcome, type Row } from "../batches/row.ts";
 import { rejectionOf } from "../batches/row-rejection.ts";
 import { type Content, commaSeparated, wrap } from "../http/reply.ts";
 import { pictureBase64 } from "../pictures/picture.ts";
@@ -37,7 +37,8 @@ export function contentBody(
     if (outcome === "thought_parts") parts.push(part(row.promptHash + 1, '"thought":true'));
     parts.push(part(row.promptHash, `"thoughtSignature":"${SIGNATURE}"`));
   }
-  const { searches, cachedTokens, tier } = extrasIn(row);
+  const { searches, tier } = extrasIn(row);
+  const { cachedTokens } = cacheUseOf(row);
   const queries = searches ? JSON.stringify(Array.from({ length: searches }, (_, nth) => `query ${nth + 1}`)) : "";
   const grounding = queries && `"groundingMetadata":{"webSearchQueries":${queries}},`;
   const usage = JSON.stringify({

@@ -78,6 +78,7 @@ function askOf(request: Fields): Ask {
     searches: hasSearchTool(request.tools),
     recalls: Boolean(request.cachedContent),
     tier: request.serviceTier,
+    cache: { finds: "automatic", leastTokens: 4096 } as const,
   };
   return conversation.ask({ kind: "text", model: "", maxTokens, schemaJson }, asked);
 }

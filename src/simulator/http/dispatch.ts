@@ -1,4 +1,6 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
+import { setTimeout } from "node:timers/promises";
+import type { ProviderName } from "../calls.ts";
 import { replyInstead, spoilReply } from "../faults/call-faults.ts";
 import { isKnownKey } from "../keys.ts";
 import type { World } from "../world.ts";
@@ -67,6 +69,7 @@ export function dispatcher(world: World, providers: Provider[]): Handler {
       reply = refuse(error);
     }
     const { status } = reply;
+    if (operation === "live") reply = await afterWork(world, reply, provider.name);
     if (status === 413 || (operation === "create" && status >= 400 && status < 500)) world.counts.refusals++;
     await world.options.onRequest?.({ phase: "after", ...event, status });
 
@@ -75,6 +78,17 @@ export function dispatcher(world: World, providers: Provider[]): Handler {
     if (typeof sent === "string") return;
     await sendReply(response, sent, { fault: fault?.name, bytesPerSecond: world.options.downloadBytesPerSecond });
   };
+}
+
+/** A live call that was taken holds its place for as long as the model works on it. */
+async function afterWork({ liveLimiter, options }: World, reply: Reply, provider: ProviderName): Promise<Reply> {
+  const headers = { ...reply.headers, ...liveLimiter.headersFor(provider) };
+  if (reply.status === 200) {
+    liveLimiter.mostInFlight = Math.max(liveLimiter.mostInFlight, ++liveLimiter.inFlight);
+    if (options.liveMs) await setTimeout(options.liveMs);
+    liveLimiter.inFlight--;
+  }
+  return { ...reply, headers };
 }
 
 async function receive(request: IncomingMessage, route: Route, call: Call, isAllowed: boolean): Promise<() => Reply> {

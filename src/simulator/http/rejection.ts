@@ -16,7 +16,8 @@ export interface RejectionDetail {
   param?: string;
   /** In place of the kind's usual status. */
   status?: number;
-  retryAfterSeconds?: number;
+  /** Null for no header. */
+  retryAfterSeconds?: number | null;
   /** `error.details`, on Sume and Anthropic. */
   details?: Record<string, unknown>;
 }
@@ -40,5 +41,5 @@ export function invalid(message: string, param?: string, code?: string): Rejecti
 /** The header that goes with a refusal for too many requests. */
 export function retryAfterHeader({ kind, detail }: Rejection): Record<string, string> {
   const seconds = detail.retryAfterSeconds ?? (kind === "rate_limited" ? 1 : undefined);
-  return seconds === undefined ? {} : { "retry-after": String(seconds) };
+  return seconds === undefined || detail.retryAfterSeconds === null ? {} : { "retry-after": String(seconds) };
 }

@@ -1,3 +1,4 @@
+import type { CacheRule } from "../batches/caching.ts";
 import { Conversation, type Part } from "../batches/conversation.ts";
 import { hasSearchTool } from "../batches/extras.ts";
 import { type Pdf, type PdfRules, REMOTE_PDF, readPdf } from "../batches/pdf.ts";
@@ -37,7 +38,12 @@ export function readResponsesRequest(body: Fields, model: string): Ask {
   const format = body.text ? objectAt(body.text, "text", TEXT_OPTIONS).format : undefined;
   const schemaJson = format ? schemaOf(objectAt(format, "text.format"), "text.format") : undefined;
   const recalls = Boolean(body.previous_response_id ?? body.conversation ?? body.prompt);
-  const asked = { searches: hasSearchTool(body.tools), recalls, tier: body.service_tier };
+  const asked = {
+    searches: hasSearchTool(body.tools),
+    recalls,
+    tier: body.service_tier,
+    cache: cacheRuleOf(body, model),
+  };
   return conversation.ask({ kind: "text", model, maxTokens: capOf(body, "max_output_tokens"), schemaJson }, asked);
 }
 
@@ -49,13 +55,34 @@ export function readChatRequest(body: Fields, model: string): Ask {
   const format = body.response_format ? objectAt(body.response_format, "response_format") : undefined;
   const schemaJson = format && schemaOf(format, "response_format", "json_schema");
   const maxTokens = Math.min(capOf(body, "max_completion_tokens"), capOf(body, "max_tokens"));
-  return conversation.ask({ kind: "text", model, maxTokens, schemaJson }, { tier: body.service_tier });
+  return conversation.ask(
+    { kind: "text", model, maxTokens, schemaJson },
+    { tier: body.service_tier, cache: cacheRuleOf(body, model) },
+  );
 }
 
 export function readCompletionRequest(body: Fields, model: string): Ask {
   const conversation = new Conversation();
   conversation.add("user", stringAt(objectAt(body, "", COMPLETIONS).prompt, "prompt"));
   return conversation.ask({ kind: "text", model, maxTokens: capOf(body, "max_tokens"), schemaJson: undefined });
+}
+
+/** From GPT-5.6 a prefix is cached at a breakpoint, and unless the mode is explicit there is one at the end. */
+function cacheRuleOf({ prompt_cache_options: options }: Fields, model: string): CacheRule {
+  const leastTokens = 1024;
+  if (/^gpt-(5\.[6-9]|[6-9])/.test(model))
+    return {
+      finds: "marked",
+      leastTokens,
+      writesAll: objectAt(options ?? {}, "prompt_cache_options").mode !== "explicit",
+    };
+  if (options)
+    throw invalid(
+      "'prompt_cache_options' is not supported on this model.",
+      "prompt_cache_options",
+      "unsupported_parameter",
+    );
+  return { finds: "automatic", leastTokens };
 }
 
 function checkSampling(body: Fields, model: string, effort: unknown): void {

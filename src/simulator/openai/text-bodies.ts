@@ -1,6 +1,6 @@
 import { type Output, outputOf, THOUGHT } from "../answers/output.ts";
 import { type Extras, NO_EXTRAS } from "../batches/extras.ts";
-import { extrasIn, type Outcome, type Row } from "../batches/row.ts";
+import { cacheUseOf, extrasIn, type Outcome, type Row } from "../batches/row.ts";
 import { quote } from "./ascii-json.ts";
 
 type TextWriter = (row: Row, outcome: Outcome, id: string) => string;
@@ -35,7 +35,8 @@ export function responseWriter(model: string, seconds: number, isLive: boolean):
   const [whole, cut] = [head("completed", "null"), head("incomplete", '{"reason": "max_output_tokens"}')];
   const tails = new Map<number, string>();
   // A line costs by the number of pieces joined to make it, so what follows the text is made once per token count.
-  const tailOf = (inputTokens: number, { tokens, reasoningTokens }: Output, extras: Extras): string => {
+  const tailOf = (row: Row, { tokens, reasoningTokens }: Output, extras: Extras): string => {
+    const { inputTokens } = row;
     // `tokens` determines `reasoningTokens`. Cantor's pairing makes one small number of the other two counts.
     const key = ((inputTokens + tokens) * (inputTokens + tokens + 1)) / 2 + tokens;
     let tail = extras === NO_EXTRAS ? tails.get(key) : undefined;
@@ -43,7 +44,7 @@ export function responseWriter(model: string, seconds: number, isLive: boolean):
       tail = [
         `], ${RESPONSE_SETTINGS}, "web_search": {"num_requests": ${extras.searches}}}, "service_tier": "${tierOf(extras, isLive)}"`,
         `"usage": {"input_tokens": ${inputTokens}`,
-        `"input_tokens_details": {"cache_write_tokens": 0, "cached_tokens": ${extras.cachedTokens}}, "output_tokens": ${tokens}`,
+        `"input_tokens_details": {${cacheFields(row)}}, "output_tokens": ${tokens}`,
         `"output_tokens_details": {"reasoning_tokens": ${reasoningTokens}}, "total_tokens": ${inputTokens + tokens}}}`,
       ].join(", ");
       if (extras === NO_EXTRAS) tails.set(key, tail);
@@ -54,8 +55,13 @@ export function responseWriter(model: string, seconds: number, isLive: boolean):
     const output = outputOf(row, outcome);
     const extras = extrasIn(row);
     const searches = SEARCH_CALL.repeat(extras.searches);
-    return `{"id": "resp_${id}${output.finish === "length" ? cut : whole}${searches}${outputItems(output, outcome, id)}${tailOf(row.inputTokens, output, extras)}`;
+    return `{"id": "resp_${id}${output.finish === "length" ? cut : whole}${searches}${outputItems(output, outcome, id)}${tailOf(row, output, extras)}`;
   };
+}
+
+function cacheFields(row: Row): string {
+  const { cachedTokens, writtenTokens } = cacheUseOf(row);
+  return `"cache_write_tokens": ${writtenTokens}, "cached_tokens": ${cachedTokens}`;
 }
 
 function tierOf({ tier }: Extras, isLive: boolean): string {
@@ -79,6 +85,6 @@ export function completionWriter(model: string, seconds: number, isChat: boolean
     const answer = isChat
       ? `"message": {"role": "assistant", "content": ${said}, "annotations": []}`
       : `"text": ${quote(text)}`;
-    return `{"id": "chatcmpl-${id}${head}, "choices": [{"index": 0, ${answer}, "logprobs": null, "finish_reason": "${finish === "length" ? finish : "stop"}"}], "usage": {"prompt_tokens": ${row.inputTokens}, "completion_tokens": ${tokens}, "total_tokens": ${row.inputTokens + tokens}, "prompt_tokens_details": {"cached_tokens": 0, "audio_tokens": 0}, "completion_tokens_details": {"reasoning_tokens": ${reasoningTokens}, "audio_tokens": 0, "accepted_prediction_tokens": 0, "rejected_prediction_tokens": 0}}, "service_tier": "${tierOf(extrasIn(row), isLive)}", "system_fingerprint": null}`;
+    return `{"id": "chatcmpl-${id}${head}, "choices": [{"index": 0, ${answer}, "logprobs": null, "finish_reason": "${finish === "length" ? finish : "stop"}"}], "usage": {"prompt_tokens": ${row.inputTokens}, "completion_tokens": ${tokens}, "total_tokens": ${row.inputTokens + tokens}, "prompt_tokens_details": {${cacheFields(row)}, "audio_tokens": 0}, "completion_tokens_details": {"reasoning_tokens": ${reasoningTokens}, "audio_tokens": 0, "accepted_prediction_tokens": 0, "rejected_prediction_tokens": 0}}, "service_tier": "${tierOf(extrasIn(row), isLive)}", "system_fingerprint": null}`;
   };
 }
