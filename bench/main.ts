@@ -1,7 +1,9 @@
 // `npm run bench -- [NAME...] [--rounds N]`. docs/performance.md says what each measures.
 import { availableParallelism, cpus } from "node:os";
 import { parseArgs } from "node:util";
+import { chainBill } from "./bill.ts";
 import { storedChecks } from "./checks.ts";
+import { deadlines } from "./deadlines.ts";
 import { features, fullLedger, laterWeeks, quickCommands } from "./features.ts";
 import { pacing } from "./pacing.ts";
 import { pipelineFlow, pipelineSizes } from "./pipelines.ts";
@@ -39,6 +41,8 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
       await liveRace(rows, liveMs, rounds);
   },
   limits: rateLimits,
+  deadlines: () => deadlines(1000),
+  bill: chainBill,
   pipeline: () => pipelineSizes([50_000, 100_000, 200_000]),
   flow: pipelineFlow,
   workers: () => import("./workers.ts").then(({ workers }) => workers(rounds)),

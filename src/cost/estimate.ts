@@ -10,7 +10,7 @@ import { formatCount, formatUsd } from "../problems/format-amounts.ts";
 import type { Problem } from "../problems/problem.ts";
 import { advise } from "../problems/remedies.ts";
 import type { Mode } from "../providers/adapter.ts";
-import { adapterFor } from "../providers/adapter-for.ts";
+import { adapterFor, isBuiltIn } from "../providers/adapter-for.ts";
 import { modelMeant } from "../providers/requests/model-life.ts";
 import { fillBatch } from "./fill-batch.ts";
 import { expectedShare, sizesOn } from "./follow-up-sizes.ts";
@@ -141,7 +141,9 @@ export async function estimate(facts: EstimateFacts, unspentMicroUsd: number | u
       });
       if (added !== step) addRepairs(step, added, expectedShare(selection, route));
     }
-    if (share !== undefined && unpriced > 0) problems.push(unknownCost(route, costs, unpriced));
+    // A provider with no address is a problem already, and may prove to be free.
+    const hasAddress = route.lane.host !== "" || isBuiltIn(route.lane.provider);
+    if (share !== undefined && unpriced > 0 && hasAddress) problems.push(unknownCost(route, costs, unpriced));
     if (runSettings.live && route.origin !== "earlier" && mode !== "live") {
       const fact = `${adapterFor(route.lane.provider).title} has no live endpoint for this step.`;
       problems.push({ step: route.step, code: "live_unsupported", ...advise(fact, "run_without_live") });

@@ -50,12 +50,13 @@ export async function liveOutlook(
     const spending = { mode, unspentMicroUsd: undefined };
     const used = { requests: 0, "input-tokens": 0, "output-tokens": 0, tokens: 0 };
 
-    function add(costs: RouteCosts, positions: Uint32Array, requests: number): void {
+    /** Those that are `finished` take no more time, and are yet to be paid for. */
+    function add(costs: RouteCosts, positions: Uint32Array, requests: number, finished = 0): void {
       const sample = spread(positions, SAMPLED_REQUESTS);
       const weight = requests / sample.length;
       used.requests += requests;
       for (const position of sample) {
-        outlook.costMicroUsd += weight * costs.expectedMicroUsd(position);
+        outlook.costMicroUsd += (weight + finished / sample.length) * costs.expectedMicroUsd(position);
         used["input-tokens"] += weight * costs.inputTokens(position);
         used["output-tokens"] += weight * costs.outputTokens(position);
         used.tokens += weight * (costs.inputTokens(position) + costs.limitedOutputTokens(position));
@@ -64,7 +65,8 @@ export async function liveOutlook(
 
     const costs = await loadCosts(db, name, plan, route, spending);
     add(costs, pending, pending.length);
-    add(costs, open, Math.max(0, open.length - finishedIn(route)));
+    const finished = Math.min(open.length, finishedIn(route));
+    add(costs, open, open.length - finished, finished);
     if (awaited.length > 0)
       add(
         await loadAwaitedCosts(db, name, plan, route, spending),

@@ -27,9 +27,11 @@ const price = z
   .optional()
   .describe("In USD per million tokens: the batch price, where the provider has Batch.");
 
-const provider = z
+/** Apart from other text, since it is typed in any case and no `{ file }` stands for it. */
+export const providerName = z
   .string()
-  .regex(PROVIDER_NAME, { error: "a name in small letters, digits and _, such as openai or llama_cpp" })
+  .regex(PROVIDER_NAME, { error: "a name in letters, digits and _, such as openai or llama_cpp" });
+const provider = providerName
   .optional()
   .describe(
     `${PROVIDER_NAMES.join(", ")}, or any NAME with a NAME_BASE_URL. Inferred from the model's name where that is clear.`,

@@ -2,7 +2,7 @@ import { z } from "zod";
 import { isJsonObject, JsonText } from "../json/json.ts";
 import { didYouMean } from "../problems/did-you-mean.ts";
 import type { Problem } from "../problems/problem.ts";
-import { type Job, jobSchema } from "./job-schema.ts";
+import { type Job, jobSchema, providerName } from "./job-schema.ts";
 import { nestsDeeperThan } from "./nesting.ts";
 import { excerpt } from "./template-error.ts";
 import { booleanOf, numberOf } from "./typed-text.ts";
@@ -103,9 +103,9 @@ function tidy(value: unknown, schema: z.core.$ZodType, path: Path, problems: Pro
   }
   if (typeof value === "object" && !(value instanceof JsonText)) return value;
   const text = value instanceof JsonText ? value.text : String(value);
+  if (schema === providerName && typeof value === "string") return value.trim().toLowerCase();
   if (schema instanceof z.ZodString) return text;
-  if (schema instanceof z.ZodEnum || (schema instanceof z.ZodString && schema.format === "regex"))
-    return text.trim().toLowerCase();
+  if (schema instanceof z.ZodEnum) return text.trim().toLowerCase();
   if (schema instanceof z.ZodBoolean) return booleanOf(text) ?? value;
   if (schema instanceof z.ZodNumber) return numberOf(text.replace(/^\$|(?<=\d)_(?=\d)/g, "")) ?? value;
   return value;

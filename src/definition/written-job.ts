@@ -1,6 +1,6 @@
 import { z } from "zod";
 import { isJsonObject } from "../json/json.ts";
-import { answerSchema, type Job, jobSchema, type Step, stepSchema } from "./job-schema.ts";
+import { answerSchema, type Job, jobSchema, providerName, type Step, stepSchema } from "./job-schema.ts";
 
 const fileSchema = z
   .strictObject({ file: z.string().min(1) })
@@ -19,8 +19,8 @@ export type FileUse = "text" | "schema" | { listOf: z.core.$ZodType };
 /** Nothing for a key that takes no `{ file }`. Among those is any that takes free-form fields, where `file` may be one. */
 export function fileUseOf(schema: z.core.$ZodType): FileUse | undefined {
   if (schema instanceof z.ZodOptional) return fileUseOf(schema.unwrap());
-  // A string with a pattern is a name.
-  if (schema instanceof z.ZodString) return schema.format === "regex" ? undefined : "text";
+
+  if (schema instanceof z.ZodString) return schema === providerName ? undefined : "text";
   if (schema instanceof z.ZodArray) return { listOf: schema.element };
   if (!(schema instanceof z.ZodUnion)) return schema === answerSchema ? "schema" : undefined;
   const uses = schema.options.map(fileUseOf);

@@ -135,9 +135,12 @@ export async function playHistory(seed: number) {
   }
 
   async function runSomehow(job: HistoryJob) {
-    const live = job.steps.every((step) => step.provider !== "sume") && below(10) === 0;
-    mayOvercount ||= live;
-    await run(job, { wait: below(3) > 0, live }, below(2) === 0);
+    const haste = below(10);
+    const live = job.steps.every((step) => step.provider !== "sume") && haste === 0;
+    // For these few rows, that leaves Batch a minute or so.
+    const deadline = haste === 1 ? "19m" : undefined;
+    mayOvercount ||= live || deadline !== undefined;
+    await run(job, { wait: below(3) > 0, live, deadline }, below(2) === 0);
   }
 
   async function edit(job: HistoryJob) {

@@ -1,9 +1,10 @@
 import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { SAMPLE_JOB } from "../../src/server/api/job-reply.ts";
-import { catalog, QUICK } from "../support/rowmill.ts";
+import { catalog, QUICK, workshop } from "../support/rowmill.ts";
 import {
   eventually,
+  KEY,
   PRIVATE,
   products,
   receiver,
@@ -214,4 +215,26 @@ test("shows the command line's jobs, and drives one only when asked", async () =
   expect(await server.job("b.csv")).toMatchObject({ state: "running", driven: false });
   expect(JSON.stringify(finished)).not.toContain(shop.folder);
   expect(await (await fetch(finished.outputs[0]?.url ?? "")).text()).toContain("S2,Product 2,note 2,Reply to");
+});
+
+test("a served job may use a named provider only if the server allows it, and may have a deadline", async () => {
+  const shop = await workshop();
+  const { OPENAI_BASE_URL, OPENAI_API_KEY } = shop.environment;
+  Object.assign(shop.environment, {
+    ROWMILL_API_KEY: KEY,
+    VLLM_BASE_URL: OPENAI_BASE_URL,
+    VLLM_API_KEY: OPENAI_API_KEY,
+    OTHER_BASE_URL: OPENAI_BASE_URL,
+  });
+  const server = await startServer(shop, "--allow-provider", "vllm");
+  const job = { model: "qwen3", prompt: "{{Name}}", rows: products(2), budget_usd: 1 };
+  const [allowed, other] = [
+    await server.create({ ...job, provider: "vllm" }),
+    await server.create({ ...job, provider: "other" }),
+  ];
+  expect(await server.refusal("POST", `/v1/jobs/${allowed}/start`, { deadline: "soon" })).toBe("400 invalid_option");
+  for (const id of [allowed, other]) await server.ok("POST", `/v1/jobs/${id}/start`, { deadline: "6h" });
+  await server.until(allowed, { state: "finished", deadline: expect.stringMatching(/Z$/) });
+  await server.until(other, { reason: "problems", message: expect.stringContaining("--allow-provider other") });
+  expect(shop.simulator.bill().calls.live).toBe(2);
 });

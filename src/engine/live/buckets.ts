@@ -18,8 +18,12 @@ interface Bucket {
 }
 
 const CALLS_PER_MEASURE = 20;
+const OVERTAKING_MS = 1000;
 /** A bucket that is fuller than this may have been full in between, and have lost some of its refill. */
 const SURELY_UNFILLED = 0.8;
+
+/** A little is left in a bucket. That slows nothing once it is being drawn as fast as it fills. */
+const KEPT_SHARE = 0.03;
 
 /** Follows the limits that a provider's replies state, and says how many more calls fit under them. */
 export class Buckets {
@@ -40,7 +44,9 @@ export class Buckets {
       if (!known)
         this.#buckets.set(limit.name, { latest: reading, anchor: reading, callCost: guess, isCostMeasured: isCounted });
       if (!known || reading.nth < known.latest.nth) continue;
-      known.latest = reading;
+      // A call may have overtaken others that left before it, so one that left soon after the latest is believed only if it shows less.
+      if (reading.atMs - known.latest.atMs >= OVERTAKING_MS || reading.remaining < levelOf(known, reading))
+        known.latest = reading;
       const { anchor } = known;
       const calls = reading.nth - anchor.nth;
       if (isCounted || calls < CALLS_PER_MEASURE) continue;
@@ -59,12 +65,21 @@ export class Buckets {
   /** How many calls fit now, when `departed` have left in all, and how long it is until one does. */
   room(nowMs: number, departed: number): { calls: number; waitMs: number } {
     let [calls, waitMs] = [Infinity, 0];
-    for (const { latest, callCost } of this.#buckets.values()) {
-      const { limit, remaining, refillPerMs, atMs, nth } = latest;
-      const level = Math.min(limit, remaining + refillPerMs * (nowMs - atMs) - (departed - nth) * callCost);
+    for (const bucket of this.#buckets.values()) {
+      const {
+        latest: { limit, refillPerMs },
+        callCost,
+      } = bucket;
+      const kept = Math.max(0, Math.min(limit - callCost, callCost / 2 + KEPT_SHARE * limit));
+      const level = levelOf(bucket, { atMs: nowMs, nth: departed }) - kept;
       calls = Math.min(calls, Math.max(0, Math.floor(level / callCost)));
       waitMs = Math.max(waitMs, (callCost - level) / refillPerMs);
     }
     return { calls, waitMs };
   }
+}
+
+function levelOf({ latest, callCost }: Bucket, { atMs, nth }: Departure): number {
+  const { limit, remaining, refillPerMs } = latest;
+  return Math.min(limit, remaining + refillPerMs * (atMs - latest.atMs) - (nth - latest.nth) * callCost);
 }

@@ -96,10 +96,9 @@ function isOfRequest({ kind }: Refusal): boolean {
 /** Lost calls count as spent, at what they reserved. They say nothing against the step, so they are not among its failures. */
 function withLost(tally: BatchTally, { spec, reservedMicroUsd }: Batch, lost: number): BatchTally {
   if (lost === 0) return tally;
-  const mostMicroUsd = Math.min(
-    lost * liveSpecOf(spec).dearestMicroUsd,
-    Math.max(0, reservedMicroUsd - tally.costMicroUsd),
-  );
+  // Answers with no bound may have taken more than their part of what was reserved.
+  const leftMicroUsd = spec.isUnbounded ? reservedMicroUsd : Math.max(0, reservedMicroUsd - tally.costMicroUsd);
+  const mostMicroUsd = Math.min(lost * liveSpecOf(spec).dearestMicroUsd, leftMicroUsd);
   return {
     ...tally,
     failed: tally.failed - lost,

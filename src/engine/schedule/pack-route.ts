@@ -10,7 +10,7 @@ import { type QueueLimits, readQueueLimits, updateQueueLimits } from "../../ledg
 import { jobTotals, queueTotals } from "../../ledger/batches/totals.ts";
 import { AT_ONCE } from "../../ledger/ledger.ts";
 import { laneKey, type Route } from "../../plan/plan.ts";
-import { State } from "../../plan/requests/request-states.ts";
+import { type RequestStates, State } from "../../plan/requests/request-states.ts";
 import type { Mode } from "../../providers/adapter.ts";
 import { adapterFor } from "../../providers/adapter-for.ts";
 import { setbackAt } from "../batch/setback.ts";
@@ -80,6 +80,7 @@ export async function packRoute(
   if (isCut) pending = pending.filter((owner) => allowed[owner]);
   const isScattered = !pilot && !states.hasSuspects && goesInWaves(pass, costs, pending);
   if (isScattered) pending = scattered(pending);
+  if (isLive) pending = leastTriedFirst(pending, states);
   const setback = isLive ? undefined : await setbackAt(db, route.definition, job.started, engine.now());
 
   while (pending.length > 0) {
@@ -201,6 +202,12 @@ function suspectsFirst(pending: Uint32Array, suspicion: Uint8Array): Uint32Array
     suspects.length,
   );
   return ordered;
+}
+
+/** In an outage live calls go one at a time, and the first few rows would else use up their tries. */
+function leastTriedFirst(pending: Uint32Array, states: RequestStates): Uint32Array {
+  if (states.attemptsOf(pending[0] ?? 0) === 0) return pending;
+  return pending.toSorted((a, b) => states.attemptsOf(a) - states.attemptsOf(b));
 }
 
 function likeTheFirst(pending: Uint32Array, suspicion: Uint8Array): Uint32Array {

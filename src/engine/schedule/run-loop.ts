@@ -33,6 +33,9 @@ export async function runLoop(engine: Engine, loop: Loop): Promise<void> {
   /** How many tasks have finished: by now, by the last look, and by the start of each job's last task. */
   let [finished, finishedAtLook] = [0, 0];
   const finishedAtJobTask = new Map<string, number>();
+  // Live calls leave by the thousand each second, so they are stopped at once, and not at the next look.
+  const stop = (): void => void engine.stop();
+  ended.addEventListener("abort", stop);
   try {
     while (!ended.aborted) {
       // A task that ends during the read leaves a stale entry, which is harmless, or hides a new one, which is not.
@@ -83,6 +86,7 @@ export async function runLoop(engine: Engine, loop: Loop): Promise<void> {
       }
     }
   } finally {
+    ended.removeEventListener("abort", stop);
     if (ended.aborted || running.size > 0) await engine.stop();
     await Promise.all([...running.values()].map(({ done }) => done));
   }

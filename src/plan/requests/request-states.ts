@@ -7,11 +7,11 @@ import { objectionIn } from "../../answers/verdict.ts";
 import { BlobRanges } from "../../blobs/blob-ranges.ts";
 import type { Blobs } from "../../blobs/blobs.ts";
 import type { AnswerFault } from "../../definition/answer-checker.ts";
-import type { ManifestHead } from "../../ledger/batches/manifests.ts";
 import {
   changedManifests,
   isAnswered,
   type Manifest,
+  type ManifestHead,
   readManifests,
   type Settlement,
   saveDamage,
@@ -163,6 +163,11 @@ export class RequestStates {
 
   ownerOf(position: number): number {
     return position - this.#toOwner.get(position);
+  }
+
+  /** How many of a request's tries have counted. */
+  attemptsOf(owner: number): number {
+    return this.#attempts[owner] as number;
   }
 
   stateAt(position: number): State {
