@@ -48,36 +48,31 @@ const [ROWS, BATCH_ROWS, STEPS, SEEDS] = [10_000, 500, 4, 5];
  * on a log scale. They race the same steps as four jobs, one after another, under the same spread.
  */
 export async function pipelineFlow(): Promise<void> {
-  for (const pilot of [true, false]) {
-    const [overPath, sooner]: [number[], number[]] = [[], []];
-    for (let seed = 1; seed <= SEEDS; seed++) {
-      const stepOf = (nth: number, reads: string): [string, Step] => [
-        `s${nth}`,
-        // Anthropic's creates hold their requests, which tells the rows of each batch.
-        { model: "claude-haiku-5-5", prompt: `step ${nth} row {{row}}: ${reads}`, limits: { max_rows: BATCH_ROWS } },
-      ];
-      const numbers = Array.from({ length: STEPS }, (_, nth) => nth);
-      const chained = await timed(seed, pilot, [numbers.map((nth) => stepOf(nth, nth ? `{{s${nth - 1}}}` : ""))]);
-      const apart = await timed(
-        seed,
-        pilot,
-        numbers.map((nth) => [stepOf(nth, "")]),
-      );
-      overPath.push(chained.tookMs / chained.criticalMs);
-      sooner.push(apart.tookMs / chained.tookMs);
-    }
-    const spread = (ratios: number[]): string =>
-      `${median(ratios).toFixed(2)}x (${Math.min(...ratios).toFixed(2)} to ${Math.max(...ratios).toFixed(2)})`;
-    console.log(
-      `flow ${pilot ? "with" : "without"} pilots: ${spread(overPath)} the critical path, ${spread(sooner)} as soon as step by step`,
+  const [overPath, sooner]: [number[], number[]] = [[], []];
+  for (let seed = 1; seed <= SEEDS; seed++) {
+    const stepOf = (nth: number, reads: string): [string, Step] => [
+      `s${nth}`,
+      // Anthropic's creates hold their requests, which tells the rows of each batch.
+      { model: "claude-haiku-5-5", prompt: `step ${nth} row {{row}}: ${reads}`, limits: { max_rows: BATCH_ROWS } },
+    ];
+    const numbers = Array.from({ length: STEPS }, (_, nth) => nth);
+    const chained = await timed(seed, [numbers.map((nth) => stepOf(nth, nth ? `{{s${nth - 1}}}` : ""))]);
+    const apart = await timed(
+      seed,
+      numbers.map((nth) => [stepOf(nth, "")]),
     );
+    overPath.push(chained.tookMs / chained.criticalMs);
+    sooner.push(apart.tookMs / chained.tookMs);
   }
+  const spread = (ratios: number[]): string =>
+    `${median(ratios).toFixed(2)}x (${Math.min(...ratios).toFixed(2)} to ${Math.max(...ratios).toFixed(2)})`;
+  console.log(`flow: ${spread(overPath)} the critical path, ${spread(sooner)} as soon as step by step`);
 }
 
-/** The critical path is the longest that any row spends in its own batches, and in the pilots that those had to follow. */
+/** The critical path is the longest that any row spends in its own batches. Pilots are live calls, which take no time here. */
 async function timed(
   seed: number,
-  pilot: boolean,
+
   jobs: [string, Step][][],
 ): Promise<{ tookMs: number; criticalMs: number }> {
   const clock = new VirtualClock();
@@ -95,7 +90,7 @@ async function timed(
   const rows = Array.from({ length: ROWS }, (_, row) => ({ row }));
   for (const [nth, steps] of jobs.entries()) {
     const job = { name: `job${nth}`, steps: Object.fromEntries(steps) };
-    const { counts } = await run(job, { rows, folder, clock, pilot, environment: simulator.environment, yes: true });
+    const { counts } = await run(job, { rows, folder, clock, environment: simulator.environment, yes: true });
     if (counts.done !== ROWS * steps.length) throw new Error(`Only ${counts.done} cells are done.`);
   }
   await simulator.close();
@@ -103,11 +98,8 @@ async function timed(
 
   const doneMs = new Float64Array(ROWS);
   for (let step = 0; step < STEPS; step++) {
-    let pilotDoneMs = 0;
-    for (const [nth, batch] of batches.filter((each) => each.step === step).entries()) {
-      for (const row of batch.rows) doneMs[row] = Math.max(doneMs[row] as number, pilotDoneMs) + batch.ms;
-      if (pilot && nth === 0) pilotDoneMs = Math.max(...batch.rows.map((row) => doneMs[row] as number));
-    }
+    for (const batch of batches.filter((each) => each.step === step))
+      for (const row of batch.rows) doneMs[row] = (doneMs[row] as number) + batch.ms;
   }
   return { tookMs: clock.ms - startedMs, criticalMs: Math.max(...doneMs) };
 }

@@ -77,7 +77,7 @@ function planLines(report: CheckReport, paint: Paint): string[] {
 
 function stepLines(step: StepEstimate): string[] {
   const states = [
-    `${step.awaited > 0 ? "up to " : ""}${plural(step.requests, "request")} to send`,
+    `${step.awaited + step.recalled > 0 ? "up to " : ""}${plural(step.requests, "request")} to send`,
     step.repairs > 0 && `then up to ${plural(step.repairs, "repair")}`,
     step.kept > 0 && `${formatCount(step.kept)} kept from before the step changed`,
     step.already_done > 0 && `${formatCount(step.already_done)} already done`,
@@ -98,7 +98,15 @@ function stepLines(step: StepEstimate): string[] {
     step.input_tokens > 0 && `about ${plural(step.input_tokens, "input token")}`,
   ];
   const replaces = step.replaces > 0 ? `; replaces ${plural(step.replaces, "done cell")}` : "";
-  return [head, `  ${reasonsText(step.reasons)}${replaces}`, `  ${sizes.filter(Boolean).join(", ")}; ${costOf(step)}`];
+  const reasons = [
+    reasonsText(step.reasons),
+    step.recalled > 0 && `${formatCount(step.recalled)} taken back from Batch`,
+  ];
+  return [
+    head,
+    `  ${reasons.filter(Boolean).join(", ")}${replaces}`,
+    `  ${sizes.filter(Boolean).join(", ")}; ${costOf(step)}`,
+  ];
 }
 
 export function costOf({

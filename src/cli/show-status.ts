@@ -24,7 +24,7 @@ export function countsText({ grouped_counts: counts }: Pick<JobStatus, "grouped_
 
 export function spendText({ spent_usd, has_budget, budget_usd, unpriced_requests }: JobStatus): string {
   const unpriced =
-    unpriced_requests > 0 ? `, and ${plural(unpriced_requests, "request")} at a price that is not known` : "";
+    unpriced_requests > 0 ? `, but the true cost of ${plural(unpriced_requests, "request")} is not known` : "";
   return `${formatUsd(spent_usd)}${has_budget ? ` of ${formatUsd(budget_usd)}` : ""} spent${unpriced}`;
 }
 
@@ -104,11 +104,10 @@ function nextSteps(status: JobStatus, command: (verb: string) => string): string
       return held.length > 0
         ? held
         : [message || "Another process is driving this job. There is nothing that you need to do."];
-    const atProvider =
-      status.batches.accepted + status.batches.submitting > 0
-        ? "The provider is still working, and nothing is lost. "
-        : "";
-    return [...held, `${atProvider}To resume, run the same command again, or: ${command("run")}`];
+    const isAtProvider = status.batches.accepted + status.batches.submitting > 0;
+    const note =
+      !reason && message ? `${message} ` : isAtProvider ? "The provider is still working, and nothing is lost. " : "";
+    return [...held, `${note}To resume, run the same command again, or: ${command("run")}`];
   }
   return [
     // Workers finish a job, and leave its outputs to a machine that has its folder.

@@ -1,6 +1,7 @@
 import type { Changes } from "../cells/changes.ts";
 import { type Selection, spread } from "../cells/selection.ts";
 import { NO_TALLY } from "../ledger/batches/batch.ts";
+import { activeBatches } from "../ledger/batches/batches.ts";
 import { readQueueLimits } from "../ledger/batches/queues.ts";
 import type { RunSettings } from "../ledger/jobs/job-setup.ts";
 import type { Sql } from "../ledger/ledger.ts";
@@ -34,7 +35,9 @@ export interface StepEstimate extends StepReasons {
   /** The most repairs that may follow besides. The estimate has the share that is expected, and the maximum has all. */
   repairs: number;
   already_done: number;
-  /** In an open batch. */
+  /** Of `requests`, those in a batch that will be cancelled. What it has finished is kept, so some may not be needed. */
+  recalled: number;
+  /** In an open batch that goes on. */
   in_progress: number;
   /** Sent again only by `retry`. */
   failed: number;
@@ -82,6 +85,8 @@ export async function estimate(facts: EstimateFacts, unspentMicroUsd: number | u
   const problems: Problem[] = [];
   const budgetNotes = new Map<string, string>();
   const share = shareOf(selection, unspentMicroUsd);
+  const open = db ? await activeBatches(db, facts.name) : [];
+  const inBatch = new Set(open.filter(({ live }) => !live).map(({ id }) => id));
   for (const [index, route] of plan.routes.entries()) {
     const step = steps.get(route.step);
     if (!step || !selection.uses(index)) continue;
@@ -117,7 +122,12 @@ export async function estimate(facts: EstimateFacts, unspentMicroUsd: number | u
     step.awaited += sure;
     const failedChecks = selection.failedChecksOf(index).length;
     step.already_done += inState(State.done).length - failedChecks;
-    step.in_progress += inState(State.open).length;
+    const recalled = inState(State.open).filter(
+      (owner) => mode !== "batch" && inBatch.has(selection.states.manifest.get(owner)),
+    );
+    step.recalled += recalled.length;
+    step.in_progress += inState(State.open).length - recalled.length;
+    addRequests(step, recalled, { route, costs, table: plan.requests, mode });
     step.failed += inState(State.failed).length + failedChecks;
     if (
       pilot > 0 &&
@@ -240,6 +250,7 @@ function emptyEstimate(name: string, { reasons, replaces, kept }: StepReasons): 
     requests: 0,
     awaited: 0,
     repairs: 0,
+    recalled: 0,
     already_done: 0,
     in_progress: 0,
     failed: 0,

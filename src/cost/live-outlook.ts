@@ -78,6 +78,11 @@ export async function liveOutlook(
   return outlook;
 }
 
+/** `unspentMicroUsd` is absent with no budget. */
+export function isCovered({ costMicroUsd }: LiveOutlook, unspentMicroUsd: number | undefined): boolean {
+  return unspentMicroUsd === undefined || costMicroUsd <= unspentMicroUsd;
+}
+
 /** When work that needs this long must leave Batch. */
 export function switchTime(deadlineMs: number, needsMs: number): number {
   return deadlineMs - MARGIN * needsMs - CANCEL_MS;

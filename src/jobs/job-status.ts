@@ -47,6 +47,7 @@ export async function jobStatus(db: Sql, job: AnyJob, driven: boolean): Promise<
     job: job.name,
     state: stateShown(job),
     ...reasonOf(job),
+    ...(!driven && cutOff(job, open)),
     rows: progress?.rows ?? 0,
     sample: Boolean(command?.kind === "start" ? queued.sample : sample),
     counts: { ...NO_COUNTS, ...progress?.counts },
@@ -89,6 +90,19 @@ function reasonOf(job: AnyJob): Pick<JobStatus, "reason" | "message" | "remedy">
   };
 }
 
+/** A live batch is `submitting` only while someone sends it, so with no driver its sender has died. */
+function cutOff(job: AnyJob, open: Batch[]): Pick<JobStatus, "message"> | undefined {
+  const cut = open.filter(({ live, state }) => live && state === "submitting");
+  if (cut.length === 0 || job.reason || job.cancelled) return undefined;
+  const sum = (count: (notes: Batch["notes"]) => number | undefined): number =>
+    cut.reduce((all, { notes }) => all + (count(notes) ?? 0), 0);
+  const kept = sum(({ finished }) => finished);
+  const inFlight = sum(({ begun }) => begun) - kept - sum(({ refused }) => refused?.length);
+  return {
+    message: `Live calls were cut off. The next run counts the answers that were saved (${formatCount(kept)}). It fails as outcome_unknown any call that was in flight (${formatCount(inFlight)}) and is not free.`,
+  };
+}
+
 function waitingOf(job: AnyJob, open: Batch[]): { what: string; sinceMs: number } | undefined {
   if (!isStarting(job) && job.state !== "running") return undefined;
   if (!isStarting(job) && job.progress) return waitingFor(open) ?? job.progress.waiting;
@@ -102,7 +116,7 @@ function isoTime(ms: number | undefined): string {
 /** The most telling of what the open batches wait for: trouble first, and of each kind the oldest. */
 function waitingFor(open: Batch[]): { what: string; sinceMs: number } | undefined {
   const troubled = open.find(({ notes }) => notes.trouble);
-  const lost = open.find(({ state, notes }) => state === "submitting" && notes.phase);
+  const lost = open.find(({ state, live, notes }) => state === "submitting" && !live && notes.phase);
   if (lost && !lost.notes.trouble) {
     const what =
       lost.notes.phase === "candidates"
@@ -127,6 +141,8 @@ function waitingFor(open: Batch[]): { what: string; sinceMs: number } | undefine
   }
   const [first] = open;
   if (!first) return undefined;
+  if (first.live && first.notes.phase)
+    return { what: `live calls to be taken (${first.notes.phase})`, sinceMs: first.stateSinceMs };
   if (first.notes.shortLooks)
     return { what: "lines that are missing from a batch's results", sinceMs: first.notes.shortLooks.sinceMs };
   return {

@@ -1,9 +1,10 @@
 import { Engine } from "../engine/engine.ts";
+import { progressOf } from "../engine/schedule/advance-job.ts";
 import { driveJob } from "../engine/schedule/drive-job.ts";
 import { explainFileError } from "../ledger/drivers/storage-errors.ts";
 import { hasKeptLock, jobHash, lockJob } from "../ledger/jobs/job-lock.ts";
 import { blankJob, type JobRecord } from "../ledger/jobs/job-record.ts";
-import { findJob } from "../ledger/jobs/jobs.ts";
+import { findJob, saveProgress } from "../ledger/jobs/jobs.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { openLedger } from "../ledger/open-ledger.ts";
 import { removeOtherPlans } from "../plan/plan-store.ts";
@@ -87,5 +88,10 @@ export async function drive({ engine, located }: Session, options: DriveOptions 
     options.onProgress({ phase: "running", status: await jobStatus(db, await current(), true) });
   }
   await driveJob(engine, located.name, { noWait: options.wait === false, signal: options.signal, onTick });
+  const job = await current();
+  if (job.state !== "running" || !options.signal?.aborted) return job;
+  // Live calls settle while a stop waits for them, after the job's last count.
+  const progress = { ...job.progress, ...progressOf(await engine.selection(job)) };
+  await engine.change((change) => saveProgress(change, job, progress, job.nextAtMs));
   return current();
 }

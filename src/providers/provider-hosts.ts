@@ -52,7 +52,7 @@ export function checkHost(hosts: Hosts, provider: string, findings: Findings): v
     provider,
     [...PROVIDER_NAMES, ...WELL_KNOWN_NAMES].filter((name) => name !== provider),
   );
-  const fact = `The provider "${provider}" has no address here.${meant}`;
-  const remedy = `Set ${provider.toUpperCase()}_BASE_URL to an http or https URL, such as http://127.0.0.1:8080/v1. A server also needs --allow-provider ${provider}.`;
+  const fact = `The provider "${provider}" has no address here, or is not allowed.${meant}`;
+  const remedy = `Set ${provider.toUpperCase()}_BASE_URL to an http or https URL, such as http://127.0.0.1:8080/v1. Under rowmill serve, also give --allow-provider ${provider}.`;
   findings.problem("unknown_provider", `${fact} ${remedy}`, "provider");
 }

@@ -117,3 +117,18 @@ test("the plan gives its cost at worst, and a short one goes live at once", asyn
   expect((await rowmill("run", ...flags, "--yes", "--deadline", "10m")).stderr).toContain("leaves no time for Batch");
   expect(simulator.bill()).toMatchObject({ liveRequests: 10, creates: 0 });
 });
+
+test("the plan prices the rows of an open batch, and taking them back needs consent and budget", async () => {
+  const { run, check, simulator } = await mill({ rows: 100, simulator: { runMs: 12 * HOUR_MS } });
+  const inBatch = (await check()).max_cost_usd as number;
+  await run({ wait: false });
+  const later = await check(SIX);
+  expect(later.steps).toMatchObject([{ requests: 0, in_progress: 100 }]);
+  expect(later.max_cost_usd).toBeCloseTo(2 * inBatch, 4);
+  for (const now of [{ live: true }, { deadline: "10m" }]) {
+    expect((await check(now)).steps).toMatchObject([{ requests: 100, recalled: 100, in_progress: 0, mode: "live" }]);
+    await expect(run({ ...now, yes: false, wait: false })).rejects.toMatchObject({ code: "needs_consent" });
+  }
+  expect((await check({ live: true, budgetUsd: 0.00001 })).problems).toMatchObject([{ code: "live_over_budget" }]);
+  expect(simulator.bill().liveRequests).toBe(0);
+});

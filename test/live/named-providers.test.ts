@@ -133,3 +133,38 @@ test("groq, by its name, runs in Batch", async () => {
   expect(await run()).toMatchObject({ counts: { done: 10 }, unpriced_requests: 0 });
   expect(simulator.bill().batches).toMatchObject([{ provider: "groq", rows: 10 }]);
 });
+
+test.each([
+  [404, "File Not Found"],
+  [501, "This server does not support embeddings"],
+])("a server that answers %i pauses the job, with its rows pending", async (status, message) => {
+  const { run } = await onServer({}, () => [status, { error: { message } }]);
+  expect(await run()).toMatchObject({
+    state: "paused",
+    reason: "bad_base_url",
+    message: `vllm answered ${status}: ${message}. Check VLLM_BASE_URL, and that the server offers /v1/chat/completions.`,
+    counts: { pending: 3 },
+  });
+});
+
+test("an upstream failure inside a 200 goes again", async () => {
+  const { run } = await onServer({}, (_, nth) =>
+    nth === 0 ? [200, { error: { message: "down", code: 502 } }] : undefined,
+  );
+  expect((await run()).counts.done).toBe(3);
+});
+
+test("says what a server that takes nothing is answering", async () => {
+  const { run } = await onServer({}, () => [503, { error: { message: "Loading model" } }]);
+  expect((await run({ wait: false })).waiting_for).toContain("Loading model");
+});
+
+test("fails the row whose prompt Ollama cut", async () => {
+  const choices = [{ message: { content: "A guess" }, finish_reason: "stop" }];
+  const { run, environment } = await onServer({ provider: "ollama" }, (_, nth) => [
+    200,
+    { choices, usage: { prompt_tokens: 4095 + nth } },
+  ]);
+  environment.OLLAMA_BASE_URL = environment.VLLM_BASE_URL;
+  expect(await run()).toMatchObject({ counts: { done: 2 }, errors: [{ code: "prompt_too_long", count: 1 }] });
+});

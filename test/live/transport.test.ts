@@ -1,3 +1,5 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { answerFor } from "../../src/simulator/answers/answer-for.ts";
 import type { RequestEvent } from "../../src/simulator/options.ts";
@@ -9,12 +11,14 @@ const LIVE = ["run", "c.csv", "--model", "gpt-6-luna", "--prompt", "Say {{Name}}
 test.each(["openai", "anthropic", "gemini"] as const)(
   "puts each answer of %s in its row, from a few batches",
   async (provider) => {
-    const { run, rows, simulator } = await mill({ rows: 700, provider, step: { mode: "live" } });
+    const { run, rows, simulator, folder } = await mill({ rows: 700, provider, step: { mode: "live" } });
     const status = await run();
     expect((await rows()).map(({ result }) => result)).toEqual(
       Array.from({ length: 700 }, (_, row) => answerFor(`Say Product ${row}.`)),
     );
-    expect(status.batches.collected).toBe(3);
+    expect(
+      readdirSync(join(folder, ".rowmill"), { recursive: true }).filter((path) => /answers.\w/.test(String(path))),
+    ).toHaveLength(3);
     expect(simulator.bill()).toMatchObject({ liveRequests: 700, creates: 0 });
     expect(status.spent_usd).toBeCloseTo(simulator.bill().usd, 9);
   },
@@ -50,6 +54,7 @@ test("a kill leaves unknown only the calls in flight, and those go again only by
   child.kill("SIGKILL");
   await ended;
   gate.release();
+  expect((await rowmill("status", "c.csv")).stdout).toMatch(/saved \(100\).*in flight \(10\)/);
 
   const { json } = await rowmill(...flags);
   expect(json).toMatchObject({ counts: { done: 240, failed: 10 }, errors: [{ code: "outcome_unknown", count: 10 }] });
@@ -74,6 +79,7 @@ test.each(["Ctrl-C", "cancel"])(
     gate.release();
     await ended;
     expect(simulator.bill().requests).toBe(110);
+    expect((await rowmill("status", "c.csv", "--json")).json.counts.done).toBe(110);
     const { json } = await rowmill(how === "cancel" ? "retry" : "run", "c.csv", "--live", "--yes", "--json");
     expect([json.counts.done, simulator.bill().billedTwice]).toEqual([250, 0]);
   },

@@ -9,6 +9,7 @@ import { holdJob, wakeJob } from "../../ledger/jobs/jobs.ts";
 import { type Advice, advise } from "../../problems/remedies.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import { Refused, UnknownReply } from "../../providers/refusal.ts";
+import { withFullStop } from "../../providers/replies/verdicts.ts";
 import type { Engine } from "../engine.ts";
 import { backoffMs } from "../pacing.ts";
 import { applyRefusal } from "./apply-refusal.ts";
@@ -101,7 +102,10 @@ export async function handleTrouble(engine: Engine, batch: Batch, job: JobRecord
     lasted(20, 6 * HOUR_MS) ||
     (isUnsent && refusal?.code !== "rate_limited" && lasted(6, 20_000) && (await hasSentNothing(engine, batch)))
   ) {
-    return hold("provider_unreachable", `${message} Check the base URL and the network, and run the job again.`);
+    return hold(
+      "provider_unreachable",
+      `${withFullStop(message)} Check the base URL and the network, and run the job again.`,
+    );
   }
 
   const askedMs = refusal && "retryAfterMs" in refusal ? refusal.retryAfterMs : undefined;

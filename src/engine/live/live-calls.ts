@@ -129,7 +129,8 @@ export class LiveCalls {
     if (!batch) return false;
     const startedMs = performance.now();
     const lines = [...this.#lines];
-    const notes = { refused: [...this.#refusals.keys()], finished: this.#answered };
+    const [refusal] = this.#answered === 0 ? this.#refusals.values() : [];
+    const notes = { refused: [...this.#refusals.keys()], finished: this.#answered, phase: refusal?.message };
     const [moved, mayLeave] = await this.#engine.change(async (change) => {
       const current = await findBatch(change.db, batch.id);
       const isWanted =

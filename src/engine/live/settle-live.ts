@@ -26,7 +26,11 @@ export async function settleLive(engine: Engine, batch: Batch, outcome: LiveOutc
   if (unreachable && refusals.length === notes.begun) {
     // Nothing has left, so it is a batch that could not be sent, like any other.
     await engine.change((change) =>
-      moveBatch(change, batch, { state: "prepared", nextAtMs: AT_ONCE, notes: { begun: 0, refused: undefined } }),
+      moveBatch(change, batch, {
+        state: "prepared",
+        nextAtMs: AT_ONCE,
+        notes: { begun: 0, refused: undefined, phase: undefined },
+      }),
     );
     throw new Refused(unreachable);
   }
@@ -120,6 +124,7 @@ async function reactTo(
   batch: Batch,
   { block, waitMs, ran, pace, refusals }: Ending,
 ): Promise<void> {
+  const [first] = refusals.values();
   const isStruck = ran === 0 && refusals.size > 0 && !block;
   const queueLimits = await updateQueueLimits(change, batch.queue, (was) => {
     const now = isStruck
@@ -129,11 +134,11 @@ async function reactTo(
     return {
       ...now,
       pace: pace ?? was.pace,
+      refusedWith: isStruck ? first?.message : undefined,
       blockedUntilMs: Math.max(backoff, waitMs && change.nowMs + waitMs) || undefined,
     };
   });
 
-  const [first] = refusals.values();
   const why =
     block ?? [...refusals.values()].find(isOfRequest) ?? (isStruck && hasWaitedEnough(queueLimits) ? first : undefined);
   if (why && batch.spec.calls?.isUnasked) {

@@ -1,5 +1,5 @@
 import type { Selection } from "../../cells/selection.ts";
-import { liveOutlook, switchTime } from "../../cost/live-outlook.ts";
+import { isCovered, liveOutlook, switchTime } from "../../cost/live-outlook.ts";
 import { liveQueueKey, takesLiveUnasked } from "../../cost/mode.ts";
 import { type Batch, OPEN_STATES } from "../../ledger/batches/batch.ts";
 import { readQueueLimits } from "../../ledger/batches/queues.ts";
@@ -45,19 +45,18 @@ export async function watchDeadline(
           sum + (batch.definition === definition && OPEN_STATES.includes(batch.state) ? finishedOf(batch) : 0),
         0,
       );
-    const { needsMs, costMicroUsd } = await liveOutlook(db, { ...job, runSettings }, selection, finishedIn);
-    const switchAtMs = switchTime(atMs, needsMs);
+    const outlook = await liveOutlook(db, { ...job, runSettings }, selection, finishedIn);
+    const switchAtMs = switchTime(atMs, outlook.needsMs);
+    const unspent = job.budgetMicroUsd && job.budgetMicroUsd - (await jobTotals(db, job.name)).spentMicroUsd;
     if (nowMs < switchAtMs) nextAtMs = switchAtMs;
     // Cancelling what the budget could not then finish would only lose its place in the provider's queue.
-    else if (
-      needsMs > 0 &&
-      (job.budgetMicroUsd === undefined ||
-        costMicroUsd <= job.budgetMicroUsd - (await jobTotals(db, job.name)).spentMicroUsd)
-    ) {
+    else if (outlook.needsMs > 0 && isCovered(outlook, unspent)) {
       lateFor = atMs;
       await tell(
         "deadline_near",
-        "To meet the deadline, open batches are cancelled, and what they have not finished goes live.",
+        active.some(({ live, state }) => !live && OPEN_STATES.includes(state))
+          ? "To meet the deadline, open batches are cancelled, and what they have not finished goes live."
+          : "To meet the deadline, the requests that are left go live.",
       );
     }
   }

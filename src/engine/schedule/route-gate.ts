@@ -111,7 +111,7 @@ export async function trafficGate(
   if (engine.now() < (queueLimits.blockedUntilMs ?? 0)) {
     return {
       kind: "wait",
-      what: `the provider to take requests for ${route.lane.model} again`,
+      what: `the provider to take requests for ${route.lane.model} again${queueLimits.refusedWith ? ` (${queueLimits.refusedWith})` : ""}`,
       untilMs: queueLimits.blockedUntilMs,
     };
   }

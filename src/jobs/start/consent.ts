@@ -39,7 +39,7 @@ export async function requireConsent(spending: Spending, { yes, confirm }: RunOp
     throw new RowmillError("declined", "Nothing was sent.");
   }
   const usd = report.estimated_cost_usd;
-  const fact = `This would send ${plural(requests, "request")}, ${usd === null ? "at a cost that is not known" : `for about ${formatUsd(usd)}`}.`;
+  const fact = `This would send ${plural(requests, "request")}, ${usd === null ? "at a cost that is not known" : usd === 0 ? "which are taken to be free" : `for about ${formatUsd(usd)}`}.`;
   // A sample replaces nothing, and writes over no output.
   const doubt = spending.selection.rows
     ? undefined

@@ -2,7 +2,7 @@ import { basename } from "node:path";
 import { usdOf } from "../../cells/receipts.ts";
 import type { Selection } from "../../cells/selection.ts";
 import { estimate, type StepEstimate } from "../../cost/estimate.ts";
-import { liveOutlook } from "../../cost/live-outlook.ts";
+import { isCovered, liveOutlook, switchTime } from "../../cost/live-outlook.ts";
 import { pdfNote } from "../../cost/pdf-note.ts";
 import { isFree } from "../../cost/prices.ts";
 import { jobTotals, othersAnsweredBatches } from "../../ledger/batches/totals.ts";
@@ -21,11 +21,12 @@ export async function reportPlan(facts: PlanFacts): Promise<CheckReport> {
   const { layout } = selection.plan;
   const totals = db && (await jobTotals(db, facts.name));
   const unspent = budgetMicroUsd === undefined ? undefined : budgetMicroUsd - (totals?.spentMicroUsd ?? 0);
-  const estimated = await estimate(facts, unspent);
-  const problems = [...estimated.problems, ...(findings?.problems ?? [])];
   const { deadline } = facts.runSettings;
   const outlook = deadline && (await liveOutlook(db, { ...facts, started: Infinity }, selection));
-  const atWorst = deadline ? await estimate({ ...facts, isLate: true }, unspent) : estimated;
+  const atWorst = await estimate({ ...facts, isLate: deadline !== undefined }, unspent);
+  const goesLive = outlook && facts.nowMs >= switchTime(deadline.atMs, outlook.needsMs) && isCovered(outlook, unspent);
+  const estimated = !deadline || goesLive ? atWorst : await estimate(facts, unspent);
+  const problems = [...estimated.problems, ...recallProblems(estimated.steps, unspent), ...(findings?.problems ?? [])];
   const report: CheckReport = {
     ok: problems.length === 0,
     input: layout.job.input ? basename(layout.job.input) : "",
@@ -47,9 +48,17 @@ export async function reportPlan(facts: PlanFacts): Promise<CheckReport> {
   const advice = [
     ...notesOn(report, facts, estimated.budgetNotes),
     ...(await cachingNotes(facts, report.steps)),
-    ...(outlook ? deadlineNotes(facts, report, outlook) : []),
+    ...(outlook ? deadlineNotes(facts, outlook, unspent) : []),
   ].map((note) => adviceOf(note));
   return { ...report, notes: advice.map(({ message }) => message), advice };
+}
+
+/** Cancelling what the budget could not then finish would only lose its place in the provider's queue. */
+function recallProblems(steps: StepEstimate[], unspentMicroUsd = Infinity): Problem[] {
+  const usd = totalCost(steps, "estimated_cost_usd") ?? 0;
+  if (!steps.some(({ recalled }) => recalled > 0) || usd * 1e6 <= unspentMicroUsd) return [];
+  const fact = `Going live may cost about ${formatUsd(usd)}, and ${formatUsd(Math.max(0, unspentMicroUsd / 1e6))} of the budget is left. The open batches go on.`;
+  return [{ code: "live_over_budget", ...advise(fact, "raise_budget") }];
 }
 
 /** A new job has none of an old one's redos, and its budget starts from nothing. */
@@ -117,6 +126,10 @@ function notesOn(report: CheckReport, facts: PlanFacts, budgetNotes: Map<string,
     );
     if (step.failed > 0) notes.push(advise(name + failureNote(selection, index, step.failed), "retry_failed"));
     if (step.requests === 0) continue;
+    if (step.recalled > 0)
+      notes.push(
+        `${name}Open batches that hold ${plural(step.recalled, "request")} are cancelled. What they have finished is kept, and the rest goes live.`,
+      );
     if (step.reasons.input_changed > 0) {
       const usd = step.estimated_cost_usd && (step.estimated_cost_usd * step.reasons.input_changed) / step.requests;
       const cost = usd === null ? "" : `, for about ${formatUsd(usd)}`;

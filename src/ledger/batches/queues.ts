@@ -22,8 +22,10 @@ export interface QueueLimits {
   strikes?: number;
   /** The revision of the latest strike. Batches packed before it belong to the same round. */
   struckAt?: number;
-  /** These two are for a model's live calls, which have a queue of their own. */
+  /** These three are for a model's live calls, which have a queue of their own. */
   pace?: LivePace;
+  /** Why the last round achieved nothing. */
+  refusedWith?: string;
   /** The revision at which calls that no one had asked for were last refused outright. */
   refusedAt?: number;
 }

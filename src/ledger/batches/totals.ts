@@ -15,6 +15,7 @@ export interface JobTotals {
   reservedMicroUsd: number;
   /** Billed requests whose model has no known price, and so are not in `spentMicroUsd`. */
   unpriced: number;
+  /** Those of Batch alone. */
   batches: Partial<Record<BatchState, number>>;
 }
 
@@ -22,14 +23,14 @@ export interface JobTotals {
 export async function jobTotals(db: Sql, job: string): Promise<JobTotals> {
   const states = await db
     .selectFrom("batches")
-    .select(["job", "state", COUNT.as("count"), sum("unpriced").as("unpriced")])
+    .select(["job", "state", "live", COUNT.as("count"), sum("unpriced").as("unpriced")])
     .select([sum("cost_micro_usd").as("cost"), sum("reserved_micro_usd").as("reserved")])
     .where((batch) => batch.or([batch("job", "=", job), batch("compared_for", "=", payerOf(job))]))
-    .groupBy(["job", "state"])
+    .groupBy(["job", "state", "live"])
     .execute();
   const totals: JobTotals = { spentMicroUsd: 0, reservedMicroUsd: 0, unpriced: 0, batches: {} };
-  for (const { job: sender, state, count, cost, reserved, unpriced } of states) {
-    if (sender === job) totals.batches[state] = count;
+  for (const { job: sender, state, live, count, cost, reserved, unpriced } of states) {
+    if (sender === job && !live) totals.batches[state] = count;
     totals.spentMicroUsd += cost;
     totals.unpriced += unpriced;
     if (OPEN_STATES.includes(state)) totals.reservedMicroUsd += reserved;

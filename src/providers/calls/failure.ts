@@ -1,5 +1,6 @@
 import type { Refusal } from "../refusal.ts";
 import type { Fields } from "../replies/fields.ts";
+import { withFullStop } from "../replies/verdicts.ts";
 
 /** `create` and `live` spend. `storage` is a call to an upload host, whose refusals say nothing of the key or the rows. */
 export type Purpose = "read" | "upload" | "storage" | "create" | "live";
@@ -27,7 +28,11 @@ export function refusalByStatus(failure: Failure, code: string | undefined): Ref
   if (status === 429) return { kind: "wait", code: "rate_limited", message, retryAfterMs };
   if (status === 413) return { kind: "too_large", code: "request_too_large", message };
   if (status < 400 || (status === 404 && (purpose === "upload" || (spends && !error)))) {
-    return { kind: "blocked", code: "bad_base_url", message: `${message} Check the provider's base URL.` };
+    return {
+      kind: "blocked",
+      code: "bad_base_url",
+      message: `${withFullStop(message)} Check the provider's base URL.`,
+    };
   }
   // Only the provider's own word shows that a paid result is gone.
   if (purpose === "read") {

@@ -6,7 +6,7 @@ import type { Environment } from "../adapter.ts";
 import type { LiveCall, LiveReply, Progress } from "../connection.ts";
 import { type Refusal, Refused } from "../refusal.ts";
 import { type Fields, fieldsOf, numberOf, textOf, timeMsOf } from "../replies/fields.ts";
-import { oneLine } from "../replies/verdicts.ts";
+import { oneLine, withFullStop } from "../replies/verdicts.ts";
 import type { Failure, Purpose } from "./failure.ts";
 import { rateLimitsIn } from "./rate-limits.ts";
 
@@ -27,6 +27,7 @@ export interface Account {
   baseUrl: string;
   key: string;
   keyVariable: string;
+  urlVariable?: string;
   /** Those that carry the key, and any that choose a project or a version. */
   headers: Record<string, string>;
   /** What tells accounts apart besides the key, such as a project. */
@@ -40,8 +41,8 @@ export interface LiveRoute {
   path: string;
   /** The member of a body that asks for the flex tier. */
   flexMember?: string;
-  /** A server that someone runs for themselves takes as long as it takes. */
-  isPatient?: boolean;
+  /** A server that someone runs for themselves takes as long as it takes, and has no files that a 404 could be about. */
+  isOwnServer?: boolean;
   /** The text before and after a reply's JSON that makes it a result line. */
   around(status: number): [string, string];
 }
@@ -127,11 +128,11 @@ export class ProviderCalls {
     throw error;
   }
 
-  async live({ body, isFlex }: LiveCall, { path, flexMember, isPatient, around }: LiveRoute): Promise<LiveReply> {
+  async live({ body, isFlex }: LiveCall, { path, flexMember, isOwnServer, around }: LiveRoute): Promise<LiveReply> {
     const json = isFlex && flexMember ? Buffer.concat([Buffer.from(`{${flexMember},`), body.subarray(1)]) : body;
     let reply: WholeReply;
     try {
-      reply = await this.#http.post(path, json, isPatient ? 0 : isFlex ? FLEX_TIMEOUT_MS : LONG_TIMEOUT_MS);
+      reply = await this.#http.post(path, json, isOwnServer ? 0 : isFlex ? FLEX_TIMEOUT_MS : LONG_TIMEOUT_MS);
     } catch (error) {
       const { message } = error as Error;
       return error instanceof NotSent
@@ -157,7 +158,16 @@ export class ProviderCalls {
     const refused = (refusal: Refusal): LiveReply => ({ kind: "refused", refusal, limits });
     const line = failure.error && lineOf(Buffer.from(JSON.stringify({ error: failure.error })));
     if (status === 404 && NO_SUCH_MODEL.test(message))
-      return refused({ kind: "blocked", code: "unknown_model", message: `${message} Check the step's model.` });
+      return refused({
+        kind: "blocked",
+        code: "unknown_model",
+        message: `${withFullStop(message)} Check the step's model.`,
+      });
+    if (status === 501 || (isOwnServer && (status === 404 || status === 405))) {
+      const { baseUrl, urlVariable = "the base URL" } = this.#account;
+      const remedy = `Check ${urlVariable}, and that the server offers ${new URL(baseUrl + path).pathname}.`;
+      return refused({ kind: "blocked", code: "bad_base_url", message: `${withFullStop(message)} ${remedy}` });
+    }
     if (error instanceof Refused)
       return line && !["wait", "blocked", "too_large"].includes(error.refusal.kind)
         ? { kind: "line", line, limits }
@@ -193,7 +203,7 @@ export class ProviderCalls {
   #errorOf(failure: Failure): Error {
     const refusal = this.#account.refusalOf(failure);
     if (refusal?.code !== "bad_key") return refusal ? new Refused(refusal) : new Error(failure.message);
-    return new Refused({ ...refusal, message: `${refusal.message} Check ${this.#account.keyVariable}.` });
+    return new Refused({ ...refusal, message: `${withFullStop(refusal.message)} Check ${this.#account.keyVariable}.` });
   }
 }
 

@@ -66,9 +66,9 @@ export function openAiAdapter(service: Service): Adapter {
 
     mediaKeys: MEDIA_KEYS,
     beforeParsing: quoteVectors,
-    interpret: interpretLine,
+    interpret: (line, lane) => interpretLine(line, lane, service.cutsPrompts),
     details: detailsOf,
-    notes: service.notes ?? [],
+    notes: [],
     connect: async (environment, wiring) => (await import("./connect.ts")).connect(service, environment, wiring),
   };
 }

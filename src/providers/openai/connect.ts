@@ -19,15 +19,14 @@ export function connect(service: Service, environment: Environment, wiring: Wiri
   const baseUrl = service.baseUrl(environment);
   const host = service.hostAt(baseUrl);
   const { title } = host;
-  const { keyVariable } = service;
+  const { keyVariable, urlVariable } = service;
   const key =
     service.keyIsOptional && !setting(environment, keyVariable) ? "" : apiKey(environment, keyVariable, title);
-  if (baseUrl === "")
-    throw new RowmillError("bad_base_url", `${service.urlVariable} is not set. Set it to the server's URL.`);
+  if (baseUrl === "") throw new RowmillError("bad_base_url", `${urlVariable} is not set. Set it to the server's URL.`);
   const headers = service.headers(key, environment);
   const scope = [headers["openai-organization"], headers["openai-project"]];
   const calls = new ProviderCalls(
-    { title, baseUrl, key, keyVariable, headers, scope, refusalOf },
+    { title, baseUrl, key, keyVariable, urlVariable, headers, scope, refusalOf },
     environment,
     wiring.signal,
   );
@@ -83,7 +82,7 @@ export function connect(service: Service, environment: Environment, wiring: Wiri
       calls.live(call, {
         path: call.lane.endpoint.slice("/v1".length),
         flexMember: '"service_tier":"flex"',
-        isPatient: host.mayBeSmall,
+        isOwnServer: host.mayBeSmall,
         around: (status) => [
           `{"custom_id":"${call.id}","response":{"status_code":${status},"body":`,
           '},"error":null}',

@@ -41,8 +41,8 @@ export interface Service {
   urlVariable: string;
   keyVariable: string;
   keyIsOptional?: boolean;
-  /** See `Adapter`. */
-  notes?: string[];
+  /** It answers a prompt that is too long as if it were shorter. */
+  cutsPrompts?: boolean;
   headers(key: string, environment: Environment): Record<string, string>;
   schemaDialect(model: string): SchemaDialect;
   /** The names of the models that are clearly this provider's. */

@@ -1,6 +1,7 @@
 import type { ChatCompletion, ChatCompletionMessage } from "openai/resources/chat/completions";
 import type { ImagesResponse } from "openai/resources/images";
 import type { Response } from "openai/resources/responses/responses";
+import { formatCount } from "../../problems/format-amounts.ts";
 import type { Lane } from "../adapter.ts";
 import type { Answer, ToolUsage, Usage } from "../answer.ts";
 import { type Fields, fieldsOf, listOf, numberOf, textOf } from "../replies/fields.ts";
@@ -8,6 +9,7 @@ import {
   answerOf,
   EMPTY,
   NO_IMAGE,
+  notDone,
   refused,
   stoppedEarly,
   textVerdict,
@@ -37,7 +39,7 @@ export function quoteVectors(line: string, { endpoint }: Lane): string {
     : line;
 }
 
-export function interpretLine(line: unknown, { endpoint }: Lane): Answer | undefined {
+export function interpretLine(line: unknown, { endpoint }: Lane, cutsPrompts = false): Answer | undefined {
   const { custom_id: id, response, error: lineError } = fieldsOf(line);
   if (typeof id !== "string") return undefined;
   const reply = fieldsOf(response);
@@ -45,11 +47,26 @@ export function interpretLine(line: unknown, { endpoint }: Lane): Answer | undef
   const status = numberOf(reply.status_code) ?? 0;
   const error = errorIn(body.error) ?? errorIn(lineError);
   const isSuccess = status >= 200 && status < 300;
+  const usage = usageOf(body, endpoint.startsWith("/v1/images/"));
   const verdict =
-    isSuccess && !error ? bodyVerdict(body, endpoint) : errorVerdict(error ?? {}, isSuccess ? 400 : status);
-  const answer = answerOf(id, verdict, usageOf(body, endpoint.startsWith("/v1/images/")));
+    isSuccess && !error
+      ? (cutsPrompts && cutPrompt(usage)) || bodyVerdict(body, endpoint)
+      : errorVerdict(error ?? {}, isSuccess ? statusIn(error) : status);
+  const answer = answerOf(id, verdict, usage);
   const costMicroUsd = reportedCost(fieldsOf(body.usage));
   return costMicroUsd === undefined ? answer : { ...answer, costMicroUsd };
+}
+
+/** OpenRouter answers 200 once it has begun, and gives a later failure's status as the error's code. */
+function statusIn({ code }: Fields = {}): number {
+  return typeof code === "number" && code >= 400 && code < 600 ? code : 400;
+}
+
+/** Ollama cuts a prompt to its context, and says so only by counting just that many tokens. A context is a power of two. */
+function cutPrompt({ inputTokens = 0 }: Partial<Usage> = {}): Verdict | undefined {
+  if (inputTokens < 2048 || !Number.isInteger(Math.log2(inputTokens))) return undefined;
+  const message = `The prompt filled the context of ${formatCount(inputTokens)} tokens, so the model did not read all of it. Raise OLLAMA_CONTEXT_LENGTH or shorten the prompt, and retry.`;
+  return notDone("failed", "prompt_too_long", message);
 }
 
 /** OpenRouter gives dollars, less what goes to a key of the user's own. xAI gives ticks, of which a dollar has 10^10. */

@@ -12,18 +12,12 @@ interface WellKnown {
   url: string;
   /** Only a hosted service has one, and it needs a key. */
   priceList?: string;
-  notes?: string[];
+  cutsPrompts?: boolean;
 }
 
 const WELL_KNOWN = new Map<string, WellKnown>(
   Object.entries({
-    ollama: {
-      title: "Ollama",
-      url: "http://127.0.0.1:11434/v1",
-      notes: [
-        "Ollama's context may be as short as 4,096 tokens, and it can cut a longer prompt without saying so. OLLAMA_CONTEXT_LENGTH raises it.",
-      ],
-    },
+    ollama: { title: "Ollama", url: "http://127.0.0.1:11434/v1", cutsPrompts: true },
     openrouter: { title: "OpenRouter", url: "https://openrouter.ai/api/v1", priceList: "openrouter" },
     groq: { title: "Groq", url: "https://api.groq.com/openai/v1", priceList: "groq" },
     mistral: { title: "Mistral", url: "https://api.mistral.ai/v1", priceList: "mistral" },
@@ -36,7 +30,7 @@ export const WELL_KNOWN_NAMES = [...WELL_KNOWN.keys()];
 
 /** Any server of OpenAI's chat and embeddings protocol, under a name that its user chose. */
 export function namedService(name: string): Service {
-  const { title = name, url = "", priceList = "", notes } = WELL_KNOWN.get(name) ?? {};
+  const { title = name, url = "", priceList = "", cutsPrompts } = WELL_KNOWN.get(name) ?? {};
   const [urlVariable, keyVariable] = [`${name.toUpperCase()}_BASE_URL`, `${name.toUpperCase()}_API_KEY`];
   const liveOnly: Host = {
     title,
@@ -68,7 +62,7 @@ export function namedService(name: string): Service {
     headers: (key): Record<string, string> => (key ? { authorization: `Bearer ${key}` } : {}),
     // Each server holds an answer to other keywords, so those are told to the model and checked here.
     schemaDialect: () => ({ ...SHAPE_ONLY, title }),
-    notes,
+    cutsPrompts,
   };
 }
 

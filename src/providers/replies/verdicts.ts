@@ -18,6 +18,11 @@ export function oneLine(message: string): string {
   return line.length > MAX_MESSAGE_LENGTH ? `${line.slice(0, MAX_MESSAGE_LENGTH).toWellFormed()}…` : line;
 }
 
+/** Someone else's message, so that a sentence of ours can follow it. */
+export function withFullStop(message: string): string {
+  return /[.!?…]$/.test(message) ? message : `${message}.`;
+}
+
 export function notDone(outcome: Outcome, code: string, message: string): Verdict {
   return { outcome, code, message: oneLine(message) };
 }
