@@ -6,7 +6,17 @@ import { dirname, join, relative, sep } from "node:path";
 const ORDER = [
   ...["problems", "json", "threads", "memory", "connectors/formats", "definition", "http", "blobs"],
   ...["media", "providers", "ledger"],
-  ...["connectors/sources", "connectors/sinks", "init", "answers", "cost/prices.ts", "plan", "cells", "cost"],
+  ...[
+    "connectors/bubble",
+    "connectors/sources",
+    "connectors/sinks",
+    "init",
+    "answers",
+    "cost/prices.ts",
+    "plan",
+    "cells",
+    "cost",
+  ],
   ...["engine", "thread.ts", "jobs", "server", "index.ts", "cli"],
 ];
 /** These import nothing else of ours: the simulator so that it cannot share an adapter's mistakes, the page so that it speaks HTTP alone. */

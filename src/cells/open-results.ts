@@ -27,7 +27,7 @@ export async function openResults(ledger: Ledger, name: string, stored: Selectio
     input: inputRowsOf(ledger.blobs, cells.plan),
     spentUsd: (await jobTotals(ledger.db, name)).spentMicroUsd / 1e6,
     statusAt: (index, step) => cells.resolve(inPlan(index) * layout.steps.length + step).status,
-    chunks: () => readResults(ledger.blobs, cells, rows),
+    chunks: (indexes) => readResults(ledger.blobs, cells, indexes?.map(inPlan) ?? rows),
     withOptional: (piece, columns) => withOptionalCells(ledger, cells, piece, columns),
     withdrawn: async (piece) =>
       (await import("./withdrawn.ts")).withdrawnRows(

@@ -1,4 +1,5 @@
 import { dirname, resolve } from "node:path";
+import { isPath } from "../definition/places.ts";
 import type { JobStatus } from "../jobs/job-status.ts";
 import { shellWord, shortPath } from "./terminal.ts";
 
@@ -25,7 +26,11 @@ function runFlags(target: string, { started_with: given, trial_waiting }: JobSta
   const { sample, live, pilot, images, input, schema, out, headerRow, skipInvalid, rawCells, ...same } = given;
   const ofRun = { sample, live, "no-pilot": pilot === false };
   const path = (stored: unknown): unknown =>
-    typeof stored === "string" ? shortPath(resolve(dirname(target), stored)) : undefined;
+    typeof stored !== "string"
+      ? undefined
+      : isPath(stored)
+        ? shortPath(resolve(isPath(target) ? dirname(target) : ".", stored))
+        : stored;
   // A data file's other flags are remembered. A job file's are not, and nor are a trial's.
   const overrides = (/\.ya?ml$/i.test(target) || (sample && trial_waiting)) && {
     ...same,

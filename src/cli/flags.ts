@@ -88,16 +88,23 @@ export const spendFlags: Flags = (command) =>
 export const scopeFlags: Flags = (command) =>
   command
     .option("--sample <rows>", "only this many rows, spread over the file", wholeNumber)
-    .option("--input <file>", "run the same job on the rows of this file")
+    .option(
+      "--input <source>",
+      "run the same job on the rows of this file, URL or bubble:TYPE, or - for standard input",
+    )
     .option("--keep-done", "keep the done cells of a step that has changed; it then serves new and changed rows")
     .option("--urls", "also try each media URL");
 
 export const outputFlags: Flags = (command) =>
   command
     .optionsGroup("Output:")
-    .option("--out <file>", "the extension picks the format (repeatable; default: <stem>.out.<ext>)", repeated)
+    .option(
+      "--out <file>",
+      "the extension picks the format, and - is standard output (repeatable; default: <stem>.out.<ext>)",
+      repeated,
+    )
     .option("--raw-cells", "do not guard cells that a spreadsheet would run as formulas")
-    .option("--allow-shrink", "write a feed even if it loses a large share of its products");
+    .option("--allow-shrink", "go on even if a feed, or an input that is fetched, loses a large share of its rows");
 
 export const paceFlags: Flags = (command) =>
   command

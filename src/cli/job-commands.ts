@@ -1,4 +1,5 @@
 import type { Command } from "commander";
+import { STANDARD_STREAM } from "../definition/places.ts";
 import { cancel } from "../jobs/commands/cancel.ts";
 import { run } from "../jobs/commands/run.ts";
 import { jobs, status } from "../jobs/commands/status.ts";
@@ -19,7 +20,7 @@ import { tuneV8 } from "./tune-v8.ts";
 type Given = Record<string, unknown>;
 
 const { libraryOptions, withFlags } = flags;
-const TARGET = "a job file (.yaml) or a data file";
+const TARGET = "a job file (.yaml), a data file, a URL, bubble:TYPE, or - for standard input";
 
 /** The commands that need zod are loaded when they run, so that `status` and an idle `run` do not pay for it. */
 export function addJobCommands(program: Command): void {
@@ -126,7 +127,7 @@ async function exportCommand(target: string, given: Given): Promise<void> {
     headline(job, painter(process.stderr)),
     ...outputLines(job).map((line) => `  ${inert(line)}`),
   ]);
-  if (given.json) printJson(job);
+  if (given.json) printStatus(job);
   process.exitCode = job.outputs.some(({ error }) => error) ? 3 : 0;
 }
 
@@ -148,8 +149,14 @@ export async function driven<T extends JobStatus>(
   const job = await verb(options).finally(() => display.print([]));
   display.tell(job);
   display.print(statusLines(job, commandFor(target, given, job), painter(process.stderr)));
-  if (given.json) printJson(job);
+  if (given.json) printStatus(job);
   return job;
+}
+
+/** Standard output is not shared with rows. */
+function printStatus(job: JobStatus): void {
+  if (job.outputs.some(({ path }) => path === STANDARD_STREAM)) printLines(process.stderr, [JSON.stringify(job)]);
+  else printJson(job);
 }
 
 export function question(report: CheckReport): string {

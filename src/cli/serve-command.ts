@@ -14,6 +14,7 @@ export function addServeCommand(program: Command): void {
     .option("--public-url <url>", "where others reach the server, for links to media and feeds")
     .option("--allow-private-urls", "let input_url and webhook_url reach this machine and its network")
     .option("--allow-provider <name>", "let jobs use this named provider, such as ollama (repeatable)", repeated)
+    .option("--allow-bubble <type>", "let jobs read and write this type of Thing (repeatable)", repeated)
     .option("--state <dir|url>", "the ledger: a folder or postgres://… (default: ROWMILL_STATE, else ./.rowmill)");
   withFlags(serve, jsonFlag, paceFlags).action((given) => serveUntilStopped(libraryOptions(given), given.json));
 }

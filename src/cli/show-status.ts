@@ -1,3 +1,4 @@
+import { STANDARD_STREAM } from "../definition/places.ts";
 import type { JobStatus } from "../jobs/job-status.ts";
 import { formatCount, formatMinute, formatUsd, plural } from "../problems/format-amounts.ts";
 import { placed } from "./show-report.ts";
@@ -37,6 +38,7 @@ export function headline(status: JobStatus, paint: Paint): string {
 /** `command` gives the command line for a verb on this job. */
 export function statusLines(status: JobStatus, command: (verb: string) => string, paint: Paint): string[] {
   const batches = Object.entries(status.batches).filter(([, count]) => count > 0);
+  const { written, gone, refused } = status.written_back;
   const waitedMs = Date.now() - Date.parse(status.waiting_since);
   const steps = status.step_counts.length > 1 ? status.step_counts : [];
   const pinned = Object.entries(status.pins).flatMap(([kind, count]) =>
@@ -55,6 +57,14 @@ export function statusLines(status: JobStatus, command: (verb: string) => string
     status.deadline_missed
       ? `The deadline of ${formatMinute(status.deadline)} was missed`
       : status.deadline && status.state !== "finished" && `Deadline: ${formatMinute(status.deadline)}`,
+    written + gone + refused > 0 &&
+      [
+        `Written back: ${plural(written, "Thing")}`,
+        gone > 0 && `${formatCount(gone)} had been deleted`,
+        refused > 0 && `${formatCount(refused)} refused`,
+      ]
+        .filter(Boolean)
+        .join(", "),
     pinned.length > 0 && `Pinned cells: ${pinned.join(", ")}`,
     status.failed_redos > 0 && `${plural(status.failed_redos, "redo")} failed, and those cells keep their values:`,
     ...status.errors
@@ -72,7 +82,9 @@ export function statusLines(status: JobStatus, command: (verb: string) => string
 
 export function outputLines({ outputs }: JobStatus): string[] {
   return outputs.flatMap(({ path, rows, guardedCells, warnings, error }) => [
-    error ? `Not written: ${shortPath(path)}. ${error.message}` : `Wrote ${shortPath(path)} (${plural(rows, "row")})`,
+    error
+      ? `Not written: ${shortPath(path)}. ${error.message}`
+      : `Wrote ${path === STANDARD_STREAM ? "to standard output" : shortPath(path)} (${plural(rows, "row")})`,
     ...(guardedCells > 0
       ? [
           `  ${plural(guardedCells, "cell")} got a leading apostrophe, so as not to run as a formula. --raw-cells turns that off.`,
@@ -111,7 +123,9 @@ function nextSteps(status: JobStatus, command: (verb: string) => string): string
   }
   return [
     // Workers finish a job, and leave its outputs to a machine that has its folder.
-    ...(status.outputs.length === 0 ? [`To write the outputs: ${command("export")}`] : []),
+    ...(status.outputs.length === 0 && status.written_back.written === 0
+      ? [`To write the outputs: ${command("export")}`]
+      : []),
     ...(counts.failed > 0
       ? [
           `To send the failed rows again${counts.blocked > 0 ? ", and carry on the cells that they block" : ""}:  ${command("retry")}`,

@@ -23,6 +23,7 @@ interface SimulateFlags {
   liveTime?: number;
   cacheHits?: number;
   rpm?: number;
+  things?: number;
   fault?: string[];
   json?: boolean;
 }
@@ -34,6 +35,7 @@ export function addSimulatorCommands(program: Command): void {
     .option("--ui", "serve the page on the simulator, with the sample job running in it")
     .option("--port <number>", "for --ui (default: any free port)", wholeNumber)
     .option("--chaos", "have the simulator lose replies, cut downloads and expire batches")
+    .option("--bubble", "take the rows from a simulated Bubble app, and write titles and pictures back to it")
     .option("--seed <number>", "picks the faults", wholeNumber)
     .option("--dir <folder>", "where to make the demo's folder (default: here)");
   withFlags(demo, jsonFlag).action(demoCommand);
@@ -47,6 +49,7 @@ export function addSimulatorCommands(program: Command): void {
     .option("--live-time <duration>", "how long a live call takes (default: no time)", durationMs)
     .option("--rpm <number>", "the limit on live calls in a minute", wholeNumber)
     .option("--cache-hits <rate>", "the share, from 0 to 1, of requests that find a cached prefix (default: 0)", rate)
+    .option("--things <number>", "give the simulated Bubble app the type product, with this many Things", wholeNumber)
     .option("--credit <usd>", "what the wallet holds", decimal)
     .option("--fault <name>", "meet this fault once (repeatable)", repeated)
     .option("--chaos <rate>", "the chance, from 0 to 1, that a call or a batch meets a fault", rate)
@@ -70,7 +73,7 @@ function demoLines({ rows_in, rows_out, faults, billed, billed_twice, billed_usd
     `Faults met:        ${formatCount(met)}${met > 0 ? `, of ${Object.keys(faults).length} kinds` : ""}`,
     `Rows billed twice: ${formatCount(billed_twice)}`,
     `The simulator's bill: ${formatCount(billed)} requests, ${formatUsd(billed_usd)} of play money.`,
-    `The catalog, the job file and the results are in ${shortPath(folder)}. Open report.html there to see them side by side.`,
+    `The job file and the results are in ${shortPath(folder)}. Open report.html there to see them side by side.`,
   ];
 }
 
@@ -84,6 +87,7 @@ async function simulateCommand({
   liveTime,
   cacheHits,
   rpm,
+  things,
   fault = [],
   json,
 }: SimulateFlags): Promise<void> {
@@ -104,6 +108,7 @@ async function simulateCommand({
     liveMs: liveTime,
     liveLimits: { requestsPerMinute: rpm },
     cacheHitRate: cacheHits,
+    things,
   });
   for (const name of fault) simulator.inject(name as FaultName);
   const { url, environment } = simulator;

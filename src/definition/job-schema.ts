@@ -8,6 +8,7 @@ const OUTPUT_FORMATS = [
   "xlsx",
   "json",
   "jsonl",
+  "parquet",
   "merchant",
   "merchant-xml",
   "meta",
@@ -111,7 +112,7 @@ export const stepSchema = z.strictObject({
 });
 
 const outputSchema = z.strictObject({
-  path: z.string().min(1),
+  path: z.string().min(1).describe("A file, - for standard output, or bubble:TYPE."),
   format: z.enum(OUTPUT_FORMATS).optional().describe("Default: by the path's extension."),
   mode: z.enum(["supplemental", "primary"]).optional().describe("For feeds. Default: supplemental."),
   columns: z.record(z.string(), z.string()).optional().describe("Templates over the input and result columns."),
@@ -122,13 +123,28 @@ const outputSchema = z.strictObject({
 
 export const jobSchema = z.strictObject({
   name: z.string().min(1).optional().describe("The job's name in the ledger. Default: the file's name."),
-  input: z.string().min(1).optional().describe("The data file. Paths are relative to the job file."),
+  input: z
+    .string()
+    .min(1)
+    .optional()
+    .describe("A data file, a URL, - for standard input, or bubble:TYPE. Paths are relative to the job file."),
+  constraints: z
+    .array(
+      z.strictObject({ key: z.string().min(1), constraint_type: z.string().min(1), value: z.unknown().optional() }),
+    )
+    .optional()
+    .describe("For an input in Bubble: only the Things that meet these, as its Data API takes them."),
   encoding: z.string().optional(),
   delimiter: z.string().optional(),
   sheet: z.string().optional(),
   header_row: count.optional(),
   key: oneOrMore.optional().describe("The column, or columns, that identify a row."),
   budget_usd: z.number().nonnegative().optional().describe("The most this job may spend over all its runs."),
+  monthly_budget_usd: z
+    .number()
+    .nonnegative()
+    .optional()
+    .describe("The most it may spend in one calendar month, by UTC."),
   images_dir: z.string().optional().describe("The folder that local images must be in. Default: the job's."),
   steps: z.record(z.string().min(1), stepSchema).describe("Each step is one request per row."),
   media: z

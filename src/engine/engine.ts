@@ -12,7 +12,7 @@ import type { Environment, Lane } from "../providers/adapter.ts";
 import { adapterFor } from "../providers/adapter-for.ts";
 import { normalHost } from "../providers/calls/credentials.ts";
 import type { Connection } from "../providers/connection.ts";
-import { type Clock, REAL_CLOCK } from "./clock.ts";
+import { type Clock, REAL_CLOCK } from "../threads/clock.ts";
 import { Pacer } from "./live/pacer.ts";
 
 export interface EngineOptions {

@@ -93,14 +93,22 @@ export class ProviderHttp {
     }
   }
 
-  /**
-   * Posts JSON and reads the reply whole. Live calls come by the thousand each second, and this takes a third of the
+  /** Sends JSON, if any, and reads the reply whole. Such calls come by the thousand each second, and this takes a third of the
    * CPU time of `send`, which makes two streams for each. A `timeoutMs` of 0 waits for ever.
    */
-  post(path: string, json: Buffer, timeoutMs: number): Promise<WholeReply> {
+  exchange(
+    method: string,
+    path: string,
+    json: Buffer | undefined,
+    timeoutMs = DEFAULT_TIMEOUT_MS,
+  ): Promise<WholeReply> {
     const url = this.#resolve(path);
-    const headers = { "user-agent": "rowmill", ...this.#options.headers, "content-type": "application/json" };
-    const call = { origin: this.#origin, path: url.pathname, method: "POST", headers, body: json };
+    const headers = {
+      "user-agent": "rowmill",
+      ...this.#options.headers,
+      ...(json && { "content-type": "application/json" }),
+    };
+    const call = { origin: this.#origin, path: url.pathname + url.search, method, headers, body: json };
     const chunks: Buffer[] = [];
     let [bytes, mayHaveLeft] = [0, false];
     let head: Omit<WholeReply, "body">;

@@ -18,7 +18,7 @@ const MAX_REDIRECTS = 10;
 const REDIRECT_STATUSES = [301, 302, 303, 307, 308];
 const IDLE_TIMEOUT_MS = 60_000;
 /** The only headers that follow a redirect to another origin. */
-const HARMLESS_HEADER = /^(accept|range|user-agent)$/i;
+const HARMLESS_HEADER = /^(accept|range|user-agent|if-none-match)$/i;
 
 const dispatchers = new Map<string, Dispatcher>();
 

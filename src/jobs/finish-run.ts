@@ -4,6 +4,7 @@ import { isSameFile } from "../connectors/sinks/files/same-file.ts";
 import type { JobResults, ResultLayout } from "../connectors/sinks/job-results.ts";
 import { fileStamp } from "../connectors/sources/file-stamp.ts";
 import type { Output } from "../definition/job-schema.ts";
+import { isBubble, isPath, STANDARD_STREAM } from "../definition/places.ts";
 import { mendAnswers } from "../engine/collect/mend-answers.ts";
 import { progressOf } from "../engine/schedule/advance-job.ts";
 import { DISK_FULL, isDiskFull } from "../ledger/drivers/storage-errors.ts";
@@ -53,7 +54,9 @@ export async function finishRun(session: Session, options: RunOptions): Promise<
   const outputs = written?.outputs;
   const failure = outputs ? outputs.find(({ error }) => error)?.error : { code: "disk_full", message: DISK_FULL };
   // While answers are damaged no run is idle, so each one tries to fetch them.
-  const outputsStamp = failure || (written && hasDamage(written.results)) ? undefined : stamp(outputs);
+  // Nothing keeps what went to standard output.
+  const isPiped = outputs?.some(({ path }) => path === STANDARD_STREAM);
+  const outputsStamp = isPiped || failure || (written && hasDamage(written.results)) ? undefined : stamp(outputs);
   const selection = await engine.selection(job);
   const isOutdated = selection.states.damageChanges > 0 || hasDamage(job.progress);
   const progress = isOutdated ? { ...job.progress, ...progressOf(selection) } : job.progress;
@@ -68,8 +71,9 @@ export async function sampleOutputs(
   out: string[] | undefined,
 ): Promise<Output[]> {
   const { besideInput } = await import("./start/describe-job.ts");
-  if (!out) return job.input && job.outputs?.length ? [besideInput(job.input, "sample")] : [];
-  return out.map((given) => {
+  if (!out) return job.input && job.outputs?.length ? [besideInput(folder, job.input, "sample")] : [];
+  return out.flatMap((given) => {
+    if (!isPath(given)) return isBubble(given) ? [] : { path: given };
     const path = source.kind === "object" ? resolve(folder, given) : resolve(given);
     const { dir, name, ext } = parse(path);
     return {

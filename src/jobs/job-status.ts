@@ -1,6 +1,7 @@
 import { type Batch, collectByMs, OPEN_STATES } from "../ledger/batches/batch.ts";
 import { activeBatches } from "../ledger/batches/batches.ts";
 import { jobTotals } from "../ledger/batches/totals.ts";
+import { deliveryOf } from "../ledger/jobs/deliveries.ts";
 import { recentEvents } from "../ledger/jobs/events.ts";
 import { type AnyJob, isStarted, isStarting, stateShown } from "../ledger/jobs/job-record.ts";
 import type { OutputRecord, RunSettings } from "../ledger/jobs/job-setup.ts";
@@ -39,6 +40,7 @@ export async function jobStatus(db: Sql, job: AnyJob, driven: boolean): Promise<
   const expiries = open.filter(({ submittedAtMs, live }) => submittedAtMs && !live).map(collectByMs);
   const events = await recentEvents(db, job.name, EVENTS_SHOWN);
   const { progress, command } = job;
+  const { written, gone, refused } = deliveryOf(job);
   const { sample, live, pilot = true, deadline } = job.setup?.runSettings ?? {};
   const { flags, skipInvalid, rawCells } = rememberedOf(isStarted(job) ? job : undefined) ?? {};
   const queued: { sample?: number; budgetUsd?: number } = command?.options ?? {};
@@ -64,12 +66,14 @@ export async function jobStatus(db: Sql, job: AnyJob, driven: boolean): Promise<
     reserved_usd: Math.round(totals.reservedMicroUsd) / 1e6,
     has_budget: budgetUsd !== undefined,
     budget_usd: budgetUsd ?? 0,
+    monthly_budget_usd: (job.setup?.month?.budgetMicroUsd ?? 0) / 1e6,
     unpriced_requests: totals.unpriced,
     batches: { ...NO_BATCHES, ...totals.batches },
     waiting_for: waiting?.what ?? "",
     waiting_since: isoTime(waiting?.sinceMs),
     driven,
     collect_by: isoTime(expiries.length > 0 ? Math.min(...expiries) : undefined),
+    written_back: { written, gone, refused },
     deadline: isoTime(deadline?.atMs),
     deadline_missed: deadline !== undefined && progress?.missed === deadline.atMs,
     errors: progress?.errors ?? [],

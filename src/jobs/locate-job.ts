@@ -1,10 +1,12 @@
 import { existsSync, realpathSync, statSync } from "node:fs";
 import { basename, dirname, join, relative, resolve } from "node:path";
 import type { InputFile } from "../connectors/formats/input-file.ts";
+import { sourceName } from "../connectors/sources/source-name.ts";
+import { isPath, placeIn } from "../definition/places.ts";
 import type { JobFiles } from "../definition/resolve/file-reader.ts";
 import type { WrittenJob } from "../definition/written-job.ts";
 import { explainFileError } from "../ledger/drivers/storage-errors.ts";
-import type { JobRecord } from "../ledger/jobs/job-record.ts";
+import type { Input, JobRecord } from "../ledger/jobs/job-record.ts";
 import { findJob, listJobs } from "../ledger/jobs/jobs.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { isDatabaseUrl, openLedgerIfAny } from "../ledger/open-ledger.ts";
@@ -25,7 +27,7 @@ export interface Located {
   environment: Environment;
   /** Where the job's relative paths start. */
   folder: string;
-  source:
+  source: /** A data file may be any input. */
     | { kind: "jobFile" | "dataFile"; path: string }
     | { kind: "object"; job: WrittenJob }
     /** A definition and an upload from the job's own record. It has no folder, and its outputs are only names. */
@@ -35,6 +37,10 @@ export interface Located {
   files?: JobFiles | "none";
   /** For the retry of a served job: the definition in force, which has its vars. */
   definition?: WrittenJob;
+  /** Whether a URL that the job names may lead to this machine or its network. */
+  allowPrivate: boolean;
+  /** For a refresh: the rows that it has read, and those that they replace. */
+  refresh?: { before: Input; after: Input };
   /** The queued command that is being carried out. */
   commandId?: number;
   /** What the name belongs to. Relative to the ledger, so that a folder can be moved with its `.rowmill`. */
@@ -66,6 +72,7 @@ export function sourcesOf({ source, folder }: Located, given?: Pick<Remembered, 
 export function locateJob(target: Target, options: LedgerOptions & Pick<PlanOptions, "folder">): Located {
   const { environment = process.env } = options;
   const files = options.folder === false ? "none" : undefined;
+  const allowPrivate = options.folder !== false;
   if (typeof target !== "string" && !("steps" in target)) {
     const folder = resolve(options.folder || ".");
     return {
@@ -74,18 +81,21 @@ export function locateJob(target: Target, options: LedgerOptions & Pick<PlanOpti
       environment,
       folder,
       files,
+      allowPrivate,
       source: { kind: "stored" },
       target: "",
     };
   }
-  const folder = typeof target === "string" ? dirname(resolve(target)) : resolve(options.folder || ".");
-  const path = typeof target === "string" ? resolve(target) : target.input && resolve(folder, target.input);
+  const isFile = typeof target === "string" && isPath(target);
+  const folder = isFile ? dirname(resolve(target)) : resolve(options.folder || ".");
+  const place = typeof target === "string" ? placeIn(".", target) : target.input && placeIn(folder, target.input);
+  const path = place && isPath(place) ? place : undefined;
   const state = stateOf(options, path ? dirname(path) : folder);
   const source: Located["source"] =
     typeof target !== "string"
       ? { kind: "object", job: target }
-      : { kind: /\.ya?ml$/i.test(target) ? "jobFile" : "dataFile", path: resolve(target) };
-  const name = options.name ?? (path ? basename(path) : "rows");
+      : { kind: isFile && /\.ya?ml$/i.test(target) ? "jobFile" : "dataFile", path: place as string };
+  const name = options.name ?? (place ? sourceName(place) : "rows");
   if (name.trim() === "" || /\p{Cc}/u.test(name))
     throw new RowmillError("invalid_option", "A job's name must be a line of text.");
   const owner = !path
@@ -93,7 +103,7 @@ export function locateJob(target: Target, options: LedgerOptions & Pick<PlanOpti
     : isDatabaseUrl(state)
       ? withRealFolder(path)
       : relative(withRealFolder(state), withRealFolder(path));
-  return { name, state, environment, folder, files, source, target: owner };
+  return { name, state, environment, folder, files, allowPrivate, source, target: owner };
 }
 
 function withRealFolder(path: string): string {
@@ -106,7 +116,7 @@ export async function recordOf(ledger: Ledger | undefined, located: Located): Pr
   const record = ledger && (await findJob(ledger.db, located.name));
   if (!record || located.source.kind === "stored" || record.target === located.target) return record;
   const owner = !record.target
-    ? "rows given by a program"
+    ? "rows that are not in a file"
     : isDatabaseUrl(located.state)
       ? record.target
       : resolve(located.state, record.target);
@@ -154,7 +164,7 @@ export function isUnderWay({ state, progress }: JobRecord): boolean {
  */
 export async function requireTarget(located: Located): Promise<Located> {
   const { source, state, environment } = located;
-  if (!("path" in source) || statSync(source.path, { throwIfNoEntry: false })) return located;
+  if (!("path" in source) || !isPath(source.path) || statSync(source.path, { throwIfNoEntry: false })) return located;
   const ledger = await openLedgerIfAny(state, environment);
   const record = ledger && (await findJob(ledger.db, located.name).finally(() => ledger.close()));
   if (record?.target !== located.target || !isUnderWay(record))

@@ -1,5 +1,5 @@
 import type { WrittenJob } from "../definition/written-job.ts";
-import type { Clock } from "../engine/clock.ts";
+import type { Clock } from "../threads/clock.ts";
 import type { JobStatus } from "./job-status.ts";
 import type { JobFlags } from "./remembered.ts";
 import type { CheckReport } from "./start/check-report.ts";
@@ -63,7 +63,7 @@ export interface DriveOptions {
 export interface OutputOptions {
   /** Leave cells that a spreadsheet would run as formulas as they are. */
   rawCells?: boolean;
-  /** Write a feed even if it loses a large share of its products. */
+  /** Go on even if a feed, or an input that is fetched, loses a large share of its rows. */
   allowShrink?: boolean;
 }
 

@@ -1,4 +1,5 @@
-import type { Step } from "../definition/job-schema.ts";
+import type { SourceState } from "../connectors/sources/source.ts";
+import type { Job, Step } from "../definition/job-schema.ts";
 import type { FileRef } from "../definition/written-job.ts";
 import type { JsonObject } from "../json/json.ts";
 import type { JobRecord } from "../ledger/jobs/job-record.ts";
@@ -27,6 +28,8 @@ export interface JobFlags extends Pick<Step, "provider" | "kind" | "model" | "fo
 export interface Remembered {
   flags: JobFlags;
   input?: string;
+  /** For an input that is not a path. */
+  source?: SourceState & Pick<Job, "constraints">;
   /** Those that it named with `{ file }`. */
   files?: string[];
   mediaDir?: string;

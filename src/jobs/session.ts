@@ -1,6 +1,5 @@
 import { Engine } from "../engine/engine.ts";
 import { progressOf } from "../engine/schedule/advance-job.ts";
-import { driveJob } from "../engine/schedule/drive-job.ts";
 import { explainFileError } from "../ledger/drivers/storage-errors.ts";
 import { hasKeptLock, jobHash, lockJob } from "../ledger/jobs/job-lock.ts";
 import { blankJob, type JobRecord } from "../ledger/jobs/job-record.ts";
@@ -9,6 +8,7 @@ import type { Ledger } from "../ledger/ledger.ts";
 import { openLedger } from "../ledger/open-ledger.ts";
 import { removeOtherPlans } from "../plan/plan-store.ts";
 import { noteDamagedPlan } from "./damaged-plan.ts";
+import { driveAndDeliver } from "./delivery/drive-and-deliver.ts";
 import { type JobStatus, jobStatus } from "./job-status.ts";
 import { type Located, recordOf } from "./locate-job.ts";
 import { lowerBudget } from "./lower-budget.ts";
@@ -87,7 +87,7 @@ export async function drive({ engine, located }: Session, options: DriveOptions 
     toldAtMs = Date.now();
     options.onProgress({ phase: "running", status: await jobStatus(db, await current(), true) });
   }
-  await driveJob(engine, located.name, { noWait: options.wait === false, signal: options.signal, onTick });
+  await driveAndDeliver(engine, located.name, { noWait: options.wait === false, signal: options.signal, onTick }, {});
   const job = await current();
   if (job.state !== "running" || !options.signal?.aborted) return job;
   // Live calls settle while a stop waits for them, after the job's last count.

@@ -63,6 +63,7 @@ export const statusSchema = z.object({
   reserved_usd: field(z.number(), 0.25, "Set aside for the open batches."),
   has_budget: field(z.boolean(), true),
   budget_usd: field(z.number(), 20),
+  monthly_budget_usd: field(z.number(), 0, "0 if it has none."),
   unpriced_requests: field(z.int(), 0, "Requests whose cost is not known, so that spent_usd may be too low."),
   batches: counts({
     planned: 0,
@@ -78,6 +79,10 @@ export const statusSchema = z.object({
   waiting_since: time("2027-01-04T09:05:00.000Z"),
   driven: field(z.boolean(), false, "Whether a process is at work on it. Without one, a running job waits."),
   collect_by: time("2027-02-02T09:05:00.000Z", "After this, the provider may drop results that were not collected."),
+  written_back: counts(
+    { written: 74988, gone: 2, refused: 0 },
+    "The Things that the latest run has written, found deleted, and had refused.",
+  ),
   deadline: time("2027-01-04T15:00:00.000Z", "When the run is to be finished."),
   deadline_missed: field(z.boolean(), false, "Whether that time passed with work left. The job goes on."),
   errors: field(

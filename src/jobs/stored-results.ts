@@ -1,9 +1,9 @@
 import { existsSync } from "node:fs";
-import { resolve } from "node:path";
 import { openResults } from "../cells/open-results.ts";
 import { Selections } from "../cells/selections.ts";
 import type { JobResults } from "../connectors/sinks/job-results.ts";
 import type { Job } from "../definition/job-schema.ts";
+import { placeIn } from "../definition/places.ts";
 import type { JobRecord } from "../ledger/jobs/job-record.ts";
 import type { Ledger } from "../ledger/ledger.ts";
 import { jobInForce } from "./in-force.ts";
@@ -40,7 +40,7 @@ export async function withPresentOutputs(
 ): Promise<Job> {
   const { source } = located;
   if (source.kind === "stored" || (source.kind === "jobFile" && !existsSync(source.path)))
-    return { ...planned, outputs: out?.map((path) => ({ path: resolve(path) })) ?? planned.outputs };
+    return { ...planned, outputs: out?.map((path) => ({ path: placeIn(".", path) })) ?? planned.outputs };
   const { out: outputs, input, set } = flagsInForce(located, { out }, record, true);
   const { job, problems } = await describeJob(located, { out: outputs, input, set }, "outputs");
   if (!job || problems.length > 0) throw new ProblemsFound(unplannedReport(problems));

@@ -14,6 +14,7 @@ export interface Tables extends ServiceTables {
   queues: { key: string; limits: string };
   setbacks: { definition: string; setback: string };
   decisions: DecisionRow;
+  deliveries: { job: string; sink: string; id: string; digests: string; unsure: string | null };
   uploads: { key: string; remote_id: string };
   events: { id: number; job: string; at: number; code: string; message: string; detail: string };
 }
@@ -59,6 +60,10 @@ export interface JobRow {
   last_command: string | null;
   last_check: string | null;
   is_served: number;
+  /** json */
+  delivery: string | null;
+  /** When its schedule next fires. */
+  scheduled_at: number | null;
   /** The revision at which a caller made it. */
   made: number | null;
   /** The job's `version` at its latest webhook. Null for a job that wants none. */

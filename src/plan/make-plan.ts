@@ -1,8 +1,8 @@
-import { basename } from "node:path";
 import type { Blobs } from "../blobs/blobs.ts";
 import type { Cell, Table } from "../connectors/formats/table.ts";
 import type { ResultLayout } from "../connectors/sinks/job-results.ts";
-import { openSource, type Rows, type Source } from "../connectors/sources/open-source.ts";
+import { type OpenedRows, openRows, type Rows } from "../connectors/sources/open-rows.ts";
+import { sourceName } from "../connectors/sources/source-name.ts";
 import type { Job } from "../definition/job-schema.ts";
 import { splitConstants } from "../definition/liquid/constants.ts";
 import { FORMAT } from "../json/stored-json.ts";
@@ -44,6 +44,8 @@ export interface PlanOrder extends Pick<PlanSetup, "folder" | "hosts" | "nowMs">
   needsRows?: boolean;
   /** Whether to try the media URLs. */
   urls: boolean;
+  /** False refuses those that lead to this machine or its network. */
+  allowPrivate?: boolean;
   /** Absent for a job's first plan. */
   earlier?: EarlierPlan;
   signal?: AbortSignal;
@@ -80,7 +82,7 @@ const MAX_CHUNK_TEMPLATE_BYTES = 2_000_000;
 /** Reads the input once, to check every row and to build its requests. */
 export async function makePlan(order: PlanOrder): Promise<Planned> {
   const id = newPlanId(order.name);
-  const source = await openSource(order.job, order.rows);
+  const source = await openRows(order.job, order.rows);
   const layout = resultLayout(order.job, source, order.hosts);
   const blobs = order.blobs ?? (order.needsRows || needsStoredRows(layout) ? order.scratch : undefined);
   const collector = new RequestCollector(order.name, blobs, planPrefix(id));
@@ -94,7 +96,7 @@ export async function makePlan(order: PlanOrder): Promise<Planned> {
 
 async function planInto(
   collector: RequestCollector,
-  { id, source, layout }: { id: string; source: Source; layout: ResultLayout },
+  { id, source, layout }: { id: string; source: OpenedRows; layout: ResultLayout },
   order: PlanOrder,
 ): Promise<Planned> {
   const { job, folder, hosts, nowMs } = order;
@@ -140,10 +142,10 @@ async function planInto(
   }
   const requests = collector.table;
   if (requests.length === 0) {
-    throw new RowmillError("empty_table", `${job.input ? basename(job.input) : "The input"} has no rows of data.`);
+    throw new RowmillError("empty_table", `${job.input ? sourceName(job.input) : "The input"} has no rows of data.`);
   }
   if (readyMade && !layout.resultLines) layout.columns = [...recordKeys];
-  if (order.urls) found.problems.push(await tryUrls(found.urls.flat(), collector.lanes, order.signal));
+  if (order.urls) found.problems.push(await tryUrls(found.urls.flat(), collector.lanes, order));
 
   const ofJob = checkJob(setup, source.readyMade?.envelope ?? {}, collector.lanes);
   const { problems: repeated, leaders } = compareIdentities(

@@ -1,6 +1,7 @@
 /** What a person can do about a job, in the words of the command line, which the library shares. */
 const JOB_REMEDIES = {
   raise_budget: "Run again with a higher --budget.",
+  raise_monthly_budget: "Raise monthly_budget_usd, or run it again next month.",
   run_other_rows: "Run the job again for the others.",
   retry_cancelled: "It stays cancelled until `rowmill retry`.",
   retry_failed: "Only `rowmill retry` sends those again.",
@@ -26,6 +27,7 @@ const JOB_REMEDIES = {
   set_header_row: "Give --header-row the header's number, as a spreadsheet shows it.",
   set_sheet: "To read another, set --sheet.",
   allow_shrink: "If the loss is right, export with --allow-shrink.",
+  allow_smaller_source: "If the input is right, add --allow-shrink.",
   fetch_again:
     "`rowmill retry` fetches the answer again if the provider still has it, and buys it again if not. `rowmill run` only fetches.",
   plan_again: "Run the job again with its input. The answers that were paid for are kept.",

@@ -33,7 +33,9 @@ export function namesWithUrls(environment: Environment): string[] {
       (variable) =>
         (environment[variable]?.trim() && /^([A-Z\d_]+)_BASE_URL$/.exec(variable)?.[1]?.toLowerCase()) || [],
     )
-    .filter((name) => PROVIDER_NAME.test(name) && !isBuiltIn(name) && !["sume_api", "google_gemini"].includes(name));
+    .filter(
+      (name) => PROVIDER_NAME.test(name) && !isBuiltIn(name) && !["sume_api", "google_gemini", "bubble"].includes(name),
+    );
 }
 
 /** An environment in which only these providers can be used, besides those that are built in. */

@@ -3,6 +3,7 @@ import { createServer, type Server as HttpServer } from "node:http";
 import { type AddressInfo, isIPv6 } from "node:net";
 import { getRequestListener } from "@hono/node-server";
 import { Selections } from "../cells/selections.ts";
+import { allowingOnlyTypes } from "../connectors/bubble/allowed-types.ts";
 import { stateOf } from "../jobs/locate-job.ts";
 import type { DriveOptions, LedgerOptions } from "../jobs/options.ts";
 import { explainFileError } from "../ledger/drivers/storage-errors.ts";
@@ -28,6 +29,8 @@ export interface ServeOptions
   allowPrivateUrls?: boolean;
   /** The named providers, such as `ollama`, that its jobs may use besides the built-in ones. */
   allowProvider?: string[];
+  /** The types of Thing that its jobs may read and write. */
+  allowBubble?: string[];
   /** Has the page say that the providers are simulated. */
   simulated?: boolean;
 }
@@ -48,7 +51,10 @@ const WAIT_FOR_DATABASE_MS = 5000;
 /** Serves the API and the page, and drives their jobs in a child process. */
 export async function serve(options: ServeOptions = {}): Promise<Server> {
   const { port = 8700, host = "127.0.0.1", pollMs, settleMs, allowPrivateUrls = false, simulated = false } = options;
-  const environment = allowingOnly(options.allowProvider ?? [], options.environment ?? process.env);
+  const environment = allowingOnly(
+    options.allowProvider ?? [],
+    allowingOnlyTypes(options.allowBubble ?? [], options.environment ?? process.env),
+  );
   const publicUrl = checkedPublicUrl(options.publicUrl);
   const state = stateOf(options);
   const settings: Settings = { state, environment, pollMs, settleMs, allowPrivateUrls, publicUrl, simulated };

@@ -1,4 +1,5 @@
 import type { IncomingHttpHeaders } from "node:http";
+import type { BubbleOptions } from "./bubble/bubble-options.ts";
 import type { Operation, ProviderName } from "./calls.ts";
 import type { FaultName } from "./faults/fault-table.ts";
 import type { Price } from "./prices.ts";
@@ -6,7 +7,7 @@ import type { Price } from "./prices.ts";
 export interface RequestEvent {
   /** `before`: the whole request has arrived and nothing has changed. `after`: it took effect; no reply has left. */
   phase: "before" | "after";
-  provider: ProviderName;
+  provider: ProviderName | "bubble";
   operation: Operation;
   method: string;
   path: string;
@@ -69,6 +70,10 @@ export interface SimulatorOptions {
   liveLimits?: LiveLimits;
   /** The share, 0 to 1, of the requests that find a prefix which is in the cache. Default 0. */
   cacheHitRate?: number;
+  /** An app with Bubble's Data API. Default: one with no types. */
+  bubble?: BubbleOptions;
+  /** Gives that app the type `product`, with this many Things. */
+  things?: number;
   /** One wallet for all accounts. Default: bottomless. */
   creditUsd?: number;
   /** Batch prices by model, in place of the built-in ones. */

@@ -2,6 +2,8 @@ import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
 import { anthropicProvider } from "./anthropic/anthropic-provider.ts";
+import { BUBBLE_ROOT, BUBBLE_TOKEN, BubbleApp } from "./bubble/bubble-app.ts";
+import { addSampleProducts } from "./bubble/sample-products.ts";
 import { type Controls, control } from "./control-routes.ts";
 import { geminiProvider } from "./gemini/gemini-provider.ts";
 import { dispatcher } from "./http/dispatch.ts";
@@ -20,6 +22,7 @@ export interface Simulator extends Controls {
   environment: Record<EnvironmentName, string>;
   /** Replaces OpenAI's two variables, to reach Groq's dialect. */
   groqEnvironment: { OPENAI_API_KEY: string; OPENAI_BASE_URL: string };
+  bubble: BubbleApp;
   /** How many billed requests had exactly this prompt. */
   timesBilled(prompt: string): number;
   close(): Promise<void>;
@@ -38,6 +41,8 @@ export async function startSimulator(options: SimulatorOptions = {}): Promise<Si
     anthropicProvider(world),
     geminiProvider(world),
   ]);
+  const bubble = new BubbleApp(world);
+  if (options.things !== undefined) addSampleProducts(bubble, options.things);
   const present = (): World => {
     world.catchUp();
     return world;
@@ -47,6 +52,7 @@ export async function startSimulator(options: SimulatorOptions = {}): Promise<Si
     url,
     environment: environmentFor(url),
     groqEnvironment: { OPENAI_API_KEY: SIMULATOR_KEYS.groq, OPENAI_BASE_URL: `${url}/groq/openai/v1` },
+    bubble,
     bill: () => present().bill(),
     timesBilled: (prompt) => simulator.billedPrompts().get(prompt) ?? 0,
     billedPrompts: () => present().cashier.timesByPrompt,
@@ -63,6 +69,7 @@ export async function startSimulator(options: SimulatorOptions = {}): Promise<Si
   server.on("request", async (request, response) => {
     try {
       if (request.url?.startsWith("/simulator/")) await sendReply(response, await control(simulator, request));
+      else if (request.url?.startsWith(`${BUBBLE_ROOT}/`)) await sendReply(response, await bubble.answer(request));
       else await dispatch(request, response);
     } catch (error) {
       const message = `The simulator failed: ${error instanceof Error ? error.stack : error}`;
@@ -85,10 +92,13 @@ function environmentFor(url: string): Record<EnvironmentName, string> {
     ANTHROPIC_BASE_URL: url,
     GEMINI_API_KEY: SIMULATOR_KEYS.gemini,
     GOOGLE_GEMINI_BASE_URL: url,
+    BUBBLE_BASE_URL: url + BUBBLE_ROOT,
+    BUBBLE_API_TOKEN: BUBBLE_TOKEN,
   };
 }
 
 type EnvironmentName =
   | `${"OPENAI" | "AZURE_OPENAI" | "SUME" | "ANTHROPIC" | "GEMINI"}_API_KEY`
   | `${"OPENAI" | "SUME_API" | "ANTHROPIC" | "GOOGLE_GEMINI"}_BASE_URL`
-  | "AZURE_OPENAI_ENDPOINT";
+  | "AZURE_OPENAI_ENDPOINT"
+  | `BUBBLE_${"BASE_URL" | "API_TOKEN"}`;

@@ -16,6 +16,7 @@ import { parseRecord } from "../../connectors/sources/ready-records.ts";
 import { foldName } from "../../definition/column-names.ts";
 import type { Output } from "../../definition/job-schema.ts";
 import { normalText } from "../../definition/normal-text.ts";
+import { isBubble } from "../../definition/places.ts";
 import { booleanOf } from "../../definition/typed-text.ts";
 import { isJsonObject, type JsonObject } from "../../json/json.ts";
 import type { MediaFile } from "../../media/media-file.ts";
@@ -83,7 +84,7 @@ export class OwnOutput {
   readonly #whole: Both;
   /** What the outputs wrote for a row, which may have words of their own around an answer. */
   readonly #written: (row: ResultRow) => Cell[];
-  /** By column of `Comparison.columns`. Where `replace` says which columns are written back, only those can come back. */
+  /** By column of `Comparison.columns`. Where `replace` or Bubble's `columns` say which columns are written back, only those can come back. */
   readonly #isWrittenBack: boolean[];
   /** Of the new rows. */
   readonly #layout: ResultLayout;
@@ -109,8 +110,9 @@ export class OwnOutput {
     };
     const { layout } = earlier.plan;
     this.#written = writtenBy(layout, comparison.outputs);
-    const replaced = comparison.outputs.flatMap(({ replace }) => Object.keys(replace ?? {}).map(foldName));
-    const isStated = layout.job.outputs?.some(({ replace }) => replace);
+    const writtenBack = ({ path, columns, replace }: Output): Output["replace"] => (isBubble(path) ? columns : replace);
+    const replaced = comparison.outputs.flatMap((output) => Object.keys(writtenBack(output) ?? {}).map(foldName));
+    const isStated = layout.job.outputs?.some(writtenBack);
     this.#isWrittenBack = columns.map((column) => !isStated || replaced.includes(foldName(column)));
   }
 

@@ -3,19 +3,31 @@ import { open, stat } from "node:fs/promises";
 import { basename, extname } from "node:path";
 import { adviceOf, type Message } from "../../problems/remedies.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
+import { formatOfPath } from "./table-format.ts";
 
-const HEAD_BYTES = 512;
+const HEAD_BYTES = 2048;
 const SAVE_AS = "Open it in your spreadsheet program and save it as .xlsx or CSV.";
 
 /** Matched against a file's first bytes, since exports are often misnamed. */
 const FOREIGN_FILES: [signature: RegExp, advice: string][] = [
   [/^\xd0\xcf.\xe0\xa1\xb1/, `an old Excel workbook (.xls), or one with a password. ${SAVE_AS} Set no password.`],
   [/^PK.*mimetypeapplication\/vnd\.oasis/s, `an OpenDocument file (.ods). ${SAVE_AS}`],
-  [/^(?:\xef\xbb\xbf)?\s*<(?:\?xml|!doctype|html|table)/i, `a web page or an XML file. ${SAVE_AS}`],
+  [
+    /^(?:\xef\xbb\xbf)?\s*<(?:\?xml|!doctype|!--|html|head|body|meta|script|table)/i,
+    `a web page, such as a login page, or an XML file that is no product feed. ${SAVE_AS}`,
+  ],
   [/^%PDF-/, "a PDF. Export the table as .xlsx or CSV."],
-  [/^PAR1\W/, "a Parquet file. Export it as CSV or JSON Lines."],
-  [/^\W\x8b/, "compressed with gzip. Unpack it first."],
 ];
+
+/** The kinds that rowmill reads, whatever a file is named. A feed's root may follow a declaration and comments. */
+const KNOWN_FILES = [
+  ["parquet", /^PAR1\W/],
+  ["gzip", /^\W\x8b/],
+  ["feed", /^(?:\xef\xbb\xbf)?\s*(?:<(?:\?[^>]*|!--.*?--)>\s*)*<(?:rss|feed|rdf:RDF)[\s>]/s],
+] as const;
+
+/** `json` is text that starts as rows of JSON do. */
+export type FileKind = (typeof KNOWN_FILES)[number][0] | "zip" | "json" | "text";
 
 export interface InputFile {
   path: string;
@@ -36,11 +48,13 @@ export function emptyFile(name: string): RowmillError {
   return new RowmillError("empty_file", `${name} is empty. It needs a header and at least one row.`);
 }
 
-/** Refuses what cannot be a table, and says whether the bytes are a zip archive or should be text. */
-export async function inspectFile(given: string | InputFile): Promise<"zip" | "text"> {
+/** Refuses what cannot be a table, and says what its first bytes show it to be. */
+export async function inspectFile(given: string | InputFile): Promise<FileKind> {
   const { path, name } = inputFile(given);
   const head = await readHead(path, typeof given === "string" ? path : name);
   if (head === "") throw emptyFile(name);
+  const [known] = KNOWN_FILES.find(([, signature]) => signature.test(head)) ?? [];
+  if (known) return known;
   for (const [signature, advice] of FOREIGN_FILES) {
     if (signature.test(head)) throw unsupportedFile(name, advice);
   }
@@ -48,7 +62,15 @@ export async function inspectFile(given: string | InputFile): Promise<"zip" | "t
   if ([".xls", ".ods"].includes(extname(name).toLowerCase())) {
     throw unsupportedFile(name, `not in a format that rowmill reads. ${SAVE_AS}`);
   }
-  return "text";
+  if (/\.parquet$/i.test(name))
+    throw unsupportedFile(name, "not a Parquet file, whatever its name says. Export it again.");
+  return /^(?:\xef\xbb\xbf)?\s*(?:\[\s*)?\{\s*"/.test(head) ? "json" : "text";
+}
+
+/** By its name or, for one such as standard input whose name says nothing, by its start. */
+export function isJsonFile({ name }: InputFile, kind: FileKind): boolean {
+  const format = formatOfPath(name) ?? kind;
+  return (kind === "json" || kind === "text") && (format === "json" || format === "jsonl");
 }
 
 /** Refuses a folder, and a pipe, which the look at its encoding would drain and a later run could not read again. */

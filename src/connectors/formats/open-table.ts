@@ -1,12 +1,16 @@
-import { type InputFile, inputFile, inspectFile } from "./input-file.ts";
+import { withUnpacked } from "./gzip.ts";
+import { type InputFile, inputFile, inspectFile, isJsonFile } from "./input-file.ts";
 import type { OpenOptions, Table } from "./table.ts";
-import { formatOfPath } from "./table-format.ts";
 
-/** Opens a table of any format. A workbook is known by its bytes, whatever it is named. */
+/** Opens a table of any format. All but text are known by their bytes, whatever they are named. */
 export async function openTable(given: string | InputFile, options: OpenOptions = {}): Promise<Table> {
   const file = inputFile(given);
-  if ((await inspectFile(given)) === "zip") return (await import("./xlsx/read-xlsx.ts")).readXlsx(file, options);
-  const format = formatOfPath(file.name);
-  if (format === "json" || format === "jsonl") return (await import("./records/read-json.ts")).readJson(file, options);
+  const kind = await inspectFile(given);
+  if (kind === "gzip")
+    return (await withUnpacked(given, async (plain) => ({ table: await openTable(plain, options) }))).table;
+  if (kind === "zip") return (await import("./xlsx/read-xlsx.ts")).readXlsx(file, options);
+  if (kind === "parquet") return (await import("./parquet/read-parquet.ts")).readParquet(file);
+  if (kind === "feed") return (await import("./read-feed.ts")).readFeed(file, options);
+  if (isJsonFile(file, kind)) return (await import("./records/read-json.ts")).readJson(file, options);
   return (await import("./csv/read-csv.ts")).readCsv(file, options);
 }

@@ -11,8 +11,13 @@ const FORMAT_OF_EXTENSION = new Map<string, TableFormat>([
   [".json", "json"],
   [".jsonl", "jsonl"],
   [".ndjson", "jsonl"],
+  [".parquet", "parquet"],
 ]);
 
 export function formatOfPath(path: string): TableFormat | undefined {
-  return FORMAT_OF_EXTENSION.get(extname(path).toLowerCase());
+  return FORMAT_OF_EXTENSION.get(extname(withoutGzip(path)).toLowerCase());
+}
+
+export function withoutGzip(path: string): string {
+  return path.replace(/\.gz$/i, "");
 }

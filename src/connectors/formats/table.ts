@@ -7,7 +7,10 @@ import type { Problem } from "../../problems/problem.ts";
  */
 export type Cell = string | JsonText | undefined;
 
-export type TableFormat = "csv" | "tsv" | "xlsx" | "json" | "jsonl";
+export type TableFormat = "csv" | "tsv" | "xlsx" | "json" | "jsonl" | "parquet";
+
+/** The types that a Parquet file keeps of a column. Any other is text. */
+export type ColumnType = "boolean" | "integer" | "number";
 
 /** Overrides for what would be detected. */
 export interface ReadOptions {
@@ -24,7 +27,9 @@ export interface OpenOptions extends ReadOptions {
 }
 
 export interface Detected extends ReadOptions {
-  format: TableFormat;
+  format: TableFormat | "xml";
+  /** By name, where the file says. */
+  types?: Record<string, ColumnType>;
   /** The number of a last row that is labelled as a total. It is set before the chunk with that row is given out. */
   totalRow?: number;
 }

@@ -1,10 +1,12 @@
 import { encodeDelimitedRows, encodeJsonRows } from "./encode-rows.ts";
 import { escapeAdder } from "./export-escapes.ts";
-import type { Cell, TableFormat } from "./table.ts";
+import type { Cell, ColumnType, TableFormat } from "./table.ts";
 
 export interface WriteOptions {
   /** For CSV. Default: a comma. */
   delimiter?: string;
+  /** For Parquet, by column. Default: text. */
+  types?: (ColumnType | undefined)[];
   /** Turns off the formula guard of CSV and TSV. */
   rawCells?: boolean;
   /** Called once, after the last row, with the number of cells that the guard changed, if it changed any. */
@@ -22,6 +24,8 @@ export async function* writeTable(
   options: WriteOptions = {},
 ): AsyncGenerator<Uint8Array | string> {
   if (format === "xlsx") yield* (await import("./xlsx/write-xlsx.ts")).writeXlsx(columns, forSheet(columns, chunks));
+  else if (format === "parquet")
+    yield* (await import("./parquet/write-parquet.ts")).writeParquet(columns, chunks, options.types);
   else if (format === "json") yield* writeJson(columns, chunks);
   else if (format === "jsonl") {
     for await (const rows of chunks) if (rows.length > 0) yield `${encodeJsonRows(rows, columns, "\n")}\n`;

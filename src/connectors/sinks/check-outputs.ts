@@ -1,5 +1,6 @@
 import { basename } from "node:path";
 import type { Output } from "../../definition/job-schema.ts";
+import { isBubble } from "../../definition/places.ts";
 import { formatCount } from "../../problems/format-amounts.ts";
 import type { Problem } from "../../problems/problem.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
@@ -16,6 +17,7 @@ import { outputPathProblem } from "./files/check-output-path.ts";
 import type { ResultLayout } from "./job-results.ts";
 import type { OutputCheck, RowReport } from "./output-check.ts";
 import { isFeed, isShop, outputFormat } from "./output-format.ts";
+import { checkRecordOutput } from "./records/record-output.ts";
 import { importProblems } from "./shops/import-rules.ts";
 
 /** Finds, before anything is spent, what would keep a job's outputs from being written or accepted. */
@@ -86,6 +88,15 @@ function checkOutput(layout: ResultLayout, outputs: Output[], position: number):
 }
 
 function checkContent(layout: ResultLayout, output: Output, position: number): OutputCheck {
+  if (isBubble(output.path)) {
+    const templates = compileOutput(layout, output, true);
+    const { problems, row } = checkRecordOutput(layout, output, templates);
+    return {
+      problems: [...templates.problems, ...problems],
+      warnings: [],
+      row: allOf([templateCheck(layout, templates, []), row]),
+    };
+  }
   const format = outputFormat(output);
   if (output.replace && (isFeed(format) || format === "report")) {
     const message = `The output ${output.path} has "replace", which is for tables and import files. Use "columns".`;

@@ -100,8 +100,8 @@ export interface JobResults extends ResultLayout {
   errors: { code: string; check?: string; message: string; count: number }[];
   /** Needs no read. */
   statusAt(index: number, step: number): RowStatus;
-  /** Every row in order, a few at a time. May be called again. */
-  chunks(): AsyncIterable<ResultRow[]>;
+  /** Every row in order, or those at ascending `indexes`, a few at a time. May be called again. */
+  chunks(indexes?: Uint32Array): AsyncIterable<ResultRow[]>;
   /** For a reader that has met damaged media. From then on the rows that it touches are failed. False if there are none. */
   findDamage?(): Promise<boolean>;
   /** Changes when a read finds damage, which outdates `counts` and what was read before. */

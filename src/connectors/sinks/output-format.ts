@@ -1,4 +1,5 @@
 import type { Output } from "../../definition/job-schema.ts";
+import { isUrl, STANDARD_STREAM } from "../../definition/places.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import { formatOfPath } from "../formats/table-format.ts";
 
@@ -8,11 +9,13 @@ export type ShopFormat = "shopify" | "woocommerce";
 
 /** Throws `unknown_output_format`. */
 export function outputFormat({ format, path }: Output): OutputFormat {
-  const known = format ?? (/\.html?$/i.test(path) ? "report" : formatOfPath(path));
+  const known = format ?? (path === STANDARD_STREAM ? "csv" : /\.html?$/i.test(path) ? "report" : formatOfPath(path));
   if (known) return known;
+  if (isUrl(path))
+    throw new RowmillError("unknown_output_format", "An output cannot be a URL. Write a file, and publish that.");
   throw new RowmillError(
     "unknown_output_format",
-    `The name ${path} does not say which format to write. End it in .csv, .tsv, .xlsx, .json, .jsonl or .html, or give the output a "format".`,
+    `The name ${path} does not say which format to write. End it in .csv, .tsv, .xlsx, .json, .jsonl, .parquet or .html, or give the output a "format".`,
   );
 }
 

@@ -1,3 +1,5 @@
+import { gzipped } from "../formats/gzip.ts";
+import { withoutGzip } from "../formats/table-format.ts";
 import { withOptionalColumns } from "./columns/optional-columns.ts";
 import type { JobResults } from "./job-results.ts";
 import type { OutputContext } from "./output-context.ts";
@@ -17,11 +19,24 @@ export interface RenderOptions {
 }
 
 /** An output's bytes. Its media is published before the bytes that point to it. */
-export async function* renderOutput(
+export function renderOutput(
   stored: JobResults,
   output: OutputPart,
   context: OutputContext,
-  { tally = new OutputTally(), replaces }: RenderOptions = {},
+  options: RenderOptions = {},
+): AsyncGenerator<Uint8Array | string> {
+  const isPacked = withoutGzip(output.path) !== output.path;
+  // A feed that is packed is compared with its history alone.
+  return isPacked
+    ? gzipped(renderPlain(stored, output, context, { tally: options.tally }))
+    : renderPlain(stored, output, context, options);
+}
+
+async function* renderPlain(
+  stored: JobResults,
+  output: OutputPart,
+  context: OutputContext,
+  { tally = new OutputTally(), replaces }: RenderOptions,
 ): AsyncGenerator<Uint8Array | string> {
   const results = withOptionalColumns(stored, output);
   const format = outputFormat(output);

@@ -1,10 +1,12 @@
 import type { Output } from "../../definition/job-schema.ts";
-import type { Cell, TableFormat } from "../formats/table.ts";
+import { fieldsOf } from "../../providers/replies/fields.ts";
+import type { Cell, ColumnType, TableFormat } from "../formats/table.ts";
 import { writeTable } from "../formats/write-table.ts";
 import { isChosen, refuseProblems, renderOrWarn } from "./columns/chosen-rows.ts";
 import { joinedCells, joinedColumns } from "./columns/joined-rows.ts";
 import { compileOutput } from "./columns/output-templates.ts";
 import { Replacer } from "./columns/replacer.ts";
+import { valueColumns } from "./columns/result-columns.ts";
 import type { JobResults, ResultRow } from "./job-results.ts";
 import { MediaLocations, mediaOf } from "./media-locations.ts";
 import type { OutputContext } from "./output-context.ts";
@@ -18,7 +20,7 @@ export function renderTable(
   context: OutputContext,
   tally: OutputTally,
 ): AsyncIterable<Uint8Array | string> {
-  const isJson = format === "json" || format === "jsonl";
+  const isJson = format === "json" || format === "jsonl" || format === "parquet";
   const replacer = output.replace && new Replacer(results, output, isJson);
   const templates = replacer?.templates ?? compileOutput(results, output, isJson);
   refuseProblems(templates);
@@ -54,9 +56,25 @@ export function renderTable(
   const header = shape?.map(({ name }) => name) ?? columns.map((name) => written.get(name) ?? name);
   return writeTable(format, header, tableChunks(), {
     delimiter: format === "csv" && results.detected.format === "csv" ? results.detected.delimiter : undefined,
+    types: format === "parquet" && !shape ? typesOf(results, header, replacer !== undefined) : undefined,
     rawCells: output.raw_cells || context.rawCells,
     onGuarded: (count) => {
       tally.guardedCells += count;
     },
   });
+}
+
+/** The types that the input and the steps' schemas give the columns. A template may put anything in a column. */
+function typesOf(
+  { detected, steps, job }: JobResults,
+  columns: string[],
+  isReplaced: boolean,
+): (ColumnType | undefined)[] {
+  const known = new Map<string, unknown>(isReplaced ? [] : Object.entries(detected.types ?? {}));
+  for (const step of steps) {
+    const { properties } = fieldsOf(job.steps[step.name]?.schema);
+    for (const [at, field] of step.fields?.entries() ?? [])
+      known.set(valueColumns(step)[at] as string, fieldsOf(fieldsOf(properties)[field]).type);
+  }
+  return columns.map((name) => (["boolean", "integer", "number"] as const).find((type) => type === known.get(name)));
 }

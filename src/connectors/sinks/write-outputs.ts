@@ -1,6 +1,7 @@
 import { basename } from "node:path";
 import { DamagedBlob } from "../../blobs/damaged-blob.ts";
 import type { Output } from "../../definition/job-schema.ts";
+import { isBubble, STANDARD_STREAM } from "../../definition/places.ts";
 import type { Problem } from "../../problems/problem.ts";
 import { adviceOf, advise } from "../../problems/remedies.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
@@ -27,13 +28,17 @@ export interface WrittenOutput {
   error?: Problem;
 }
 
-/** One output's fault does not stop the others. A full disk or a damaged blob is thrown, since it stops them all. */
+/** Writes those that are files. One output's fault does not stop the others. A full disk or a damaged blob is thrown, since it stops them all. */
 export async function writeOutputs(
   results: JobResults,
   given: Output[],
   context: OutputContext,
 ): Promise<WrittenOutput[]> {
-  const outputs = await withParts(results, given, context);
+  const outputs = await withParts(
+    results,
+    given.filter(({ path }) => !isBubble(path)),
+    context,
+  );
   const written: WrittenOutput[] = [];
   for (const [position, output] of outputs.entries()) {
     const { path } = output;
@@ -47,10 +52,14 @@ export async function writeOutputs(
       const mayHoldEdits = !hasLost && !output.replace && formatOfPath(path) !== undefined && !isFeed(output.format);
       if (copy) kept.push({ code: "output_kept", ...adviceOf(mayHoldEdits ? advise(fact, "import_kept") : fact) });
     }
+    const write = (): Promise<void> =>
+      path === STANDARD_STREAM
+        ? writeToStandardOutput(renderOutput(results, output, context, { tally }))
+        : replaceFile(path, renderOutput(results, output, context, { tally, replaces: path }), keepOld);
     const error =
       outputPathProblem(results.job, output, outputs.slice(0, position)) ??
       sourceProblems([output], context.sources ?? [])[0] ??
-      (await replaceFile(path, renderOutput(results, output, context, { tally, replaces: path }), keepOld).then(
+      (await write().then(
         () => undefined,
         (thrown) => problemOf(thrown, path),
       ));
@@ -59,6 +68,21 @@ export async function writeOutputs(
     written.push(error ? { path, rows: 0, guardedCells: 0, warnings, error } : { path, rows, guardedCells, warnings });
   }
   return written;
+}
+
+/** A reader that has had enough, such as `head`, is no fault. */
+async function writeToStandardOutput(pieces: AsyncIterable<Uint8Array | string>): Promise<void> {
+  let isFirst = true;
+  for await (const piece of pieces) {
+    // The byte order mark is for Excel, and a program would take it for part of the first column's name.
+    const bytes = isFirst && typeof piece === "string" ? piece.replace(/^\ufeff/, "") : piece;
+    isFirst = false;
+    const error = await new Promise<NodeJS.ErrnoException | null | undefined>((resolve) =>
+      process.stdout.write(bytes, resolve),
+    );
+    if (error?.code === "EPIPE") return;
+    if (error) throw error;
+  }
 }
 
 function problemOf(error: NodeJS.ErrnoException, path: string): Problem {

@@ -4,7 +4,8 @@ import { modeOf } from "../../cost/mode.ts";
 import { type Batch, OPEN_STATES } from "../../ledger/batches/batch.ts";
 import { activeBatches, markCancelling, moveBatch } from "../../ledger/batches/batches.ts";
 import { jobTotals } from "../../ledger/batches/totals.ts";
-import type { JobRecord } from "../../ledger/jobs/job-record.ts";
+import { deliveryOf, resultsStamp } from "../../ledger/jobs/deliveries.ts";
+import { budgetOf, type JobRecord } from "../../ledger/jobs/job-record.ts";
 import type { Counts, JobProgress } from "../../ledger/jobs/job-setup.ts";
 import { findJob, holdJob, type Rest, restJob, saveProgress } from "../../ledger/jobs/jobs.ts";
 import { AT_ONCE } from "../../ledger/ledger.ts";
@@ -12,7 +13,7 @@ import type { Route } from "../../plan/plan.ts";
 import { State } from "../../plan/requests/request-states.ts";
 import { formatUsd } from "../../problems/format-amounts.ts";
 import { adviceOf, advise } from "../../problems/remedies.ts";
-import { LOOK_AGAIN_MS } from "../clock.ts";
+import { LOOK_AGAIN_MS } from "../../threads/clock.ts";
 import type { Engine } from "../engine.ts";
 import { awaitedBatches, holdingManifests, NONE_AWAITED, parkedAmong } from "./awaited-batches.ts";
 import { requestsOfWholeRows } from "./budget-waves.ts";
@@ -75,9 +76,18 @@ export async function advanceJob(engine: Engine, name: string): Promise<void> {
     return engine.change((change) => saveProgress(change, job, progress, nextAtMs < Infinity ? nextAtMs : undefined));
   }
   const isLoose = hasReady(selection) || (!isHalted && stops.length === 0 && selection.hasAny(State.pending));
-  const rest = isLoose
+  const resting = isLoose
     ? undefined
     : await restingPlace(engine, job, selection.tally().waiting, progress, stops, parked);
+  const rest = resting && afterDelivery(job, resting);
+  if (resting && !rest) {
+    const waiting = job.progress.awaitsDelivery
+      ? job.progress.waiting
+      : { what: "a run to write its results back", sinceMs: engine.now() };
+    return engine.change((change) =>
+      saveProgress(change, job, { ...progress, waiting, awaitsDelivery: true }, undefined),
+    );
+  }
   const watched = active.filter(({ state }) => state === "abandoned");
   await engine.change(async (change) => {
     if (!rest) await saveProgress(change, job, progress, AT_ONCE);
@@ -102,6 +112,14 @@ export function progressOf(selection: Selection): JobProgress {
     decided: selection.cells.pins?.seen,
     revision: selection.states.revision,
   };
+}
+
+/** Returns nothing until the job's driver has written the results back, so that `finished` means that they are there. */
+function afterDelivery(job: JobRecord, rest: Rest): Rest | undefined {
+  if (!job.setup.delivers || rest.state === "cancelled") return rest;
+  const { stamp, failure } = deliveryOf(job);
+  if (stamp !== resultsStamp({ ...rest.progress, awaitsDelivery: true })) return undefined;
+  return failure ? { state: "paused", reason: failure.code, ...adviceOf(failure), progress: rest.progress } : rest;
 }
 
 /** Returns nothing when rows are pending for no reason, as when a batch has just let them go. */
@@ -142,6 +160,14 @@ async function restingPlace(
   }
   if (!stops.some(({ kind }) => kind === "budget")) return undefined;
   const { spentMicroUsd } = await jobTotals(engine.ledger.db, job.name);
+  const { month } = job.setup;
+  if (month && budgetOf(job) !== job.budgetMicroUsd) {
+    const [spent, budget] = [spentMicroUsd - month.spentBeforeMicroUsd, month.budgetMicroUsd].map((microUsd) =>
+      formatUsd(microUsd / 1e6),
+    );
+    const fact = `${spent} of the month's budget of ${budget} is spent, and what is left does not cover the other rows.`;
+    return { state: "paused", reason: "monthly_budget", ...advise(fact, "raise_monthly_budget"), progress };
+  }
   const [spent, budget] = [spentMicroUsd, job.budgetMicroUsd ?? 0].map((microUsd) => formatUsd(microUsd / 1e6));
   const fact =
     spentMicroUsd > (job.budgetMicroUsd ?? 0)

@@ -3,6 +3,7 @@ import type { RouteCosts } from "../../cost/route-costs.ts";
 import { scatteredOrder } from "../../cost/scatter.ts";
 import { stepsWaiting } from "../../cost/spending.ts";
 import { jobTotals } from "../../ledger/batches/totals.ts";
+import { budgetOf } from "../../ledger/jobs/job-record.ts";
 import { cellCount, isFollowUp, type Route, routeOf } from "../../plan/plan.ts";
 import { State } from "../../plan/requests/request-states.ts";
 import type { Engine } from "../engine.ts";
@@ -26,10 +27,11 @@ const AWAITED = 4;
 export async function requestsOfWholeRows(engine: Engine, pass: Pass): Promise<Uint8Array | undefined> {
   const { db } = engine.ledger;
   const { job, selection } = pass;
+  const budgetMicroUsd = budgetOf(job);
   const { plan, states } = selection;
   const steps = plan.layout.steps.length;
   const awaiting = plan.routes.filter((_, index) => selection.awaitedCount(index) > 0);
-  if (job.budgetMicroUsd === undefined || (awaiting.length === 0 && (steps === 1 || stepsWaiting(selection) < 2)))
+  if (budgetMicroUsd === undefined || (awaiting.length === 0 && (steps === 1 || stepsWaiting(selection) < 2)))
     return undefined;
   const costs = new Map<Route, RouteCosts>();
   for (const [index, route] of plan.routes.entries())
@@ -41,7 +43,7 @@ export async function requestsOfWholeRows(engine: Engine, pass: Pass): Promise<U
   const shares = plan.routes.map((route) => (awaitedCosts.has(route) ? expectedShare(selection, route) : 0));
 
   const { spentMicroUsd, reservedMicroUsd } = await jobTotals(db, job.name);
-  if (awaiting.length > 0 && (await neededToFinish(pass, awaitedCosts, shares)) <= job.budgetMicroUsd - spentMicroUsd)
+  if (awaiting.length > 0 && (await neededToFinish(pass, awaitedCosts, shares)) <= budgetMicroUsd - spentMicroUsd)
     return undefined;
 
   /** By row, the micro-USD that is kept for its awaited requests. */
@@ -68,7 +70,7 @@ export async function requestsOfWholeRows(engine: Engine, pass: Pass): Promise<U
     (progress[row] as number) |= !isPending ? BEGUN : isFollowUp(routeOf(plan, owner)) ? BEGUN | UNSENT : UNSENT;
   });
 
-  const budgetLeft = job.budgetMicroUsd - spentMicroUsd - reservedMicroUsd;
+  const budgetLeft = budgetMicroUsd - spentMicroUsd - reservedMicroUsd;
   const allowed = new Uint8Array(plan.requests.length);
   const isBounded = owners.every((owner) => owner < 0 || costs.get(routeOf(plan, owner))?.isBounded(owner));
   const order = isBounded ? undefined : scatteredOrder(plan.rowCount);
@@ -107,7 +109,7 @@ export async function requestsOfWholeRows(engine: Engine, pass: Pass): Promise<U
     reserved: reservedMicroUsd,
     expected: () => expected,
   };
-  if (!isWorthSending(job.budgetMicroUsd, wave)) for (const owner of fresh.requests) allowed[owner] = 0;
+  if (!isWorthSending(budgetMicroUsd, wave)) for (const owner of fresh.requests) allowed[owner] = 0;
   return allowed;
 }
 

@@ -5,7 +5,7 @@ import type { LiveSpec } from "../../ledger/batches/batch.ts";
 import { insertBatch } from "../../ledger/batches/batches.ts";
 import { hasManifestSince, insertManifest } from "../../ledger/batches/manifests.ts";
 import { jobTotals, type QueueTotals, queueTotals } from "../../ledger/batches/totals.ts";
-import type { JobRecord } from "../../ledger/jobs/job-record.ts";
+import { budgetOf, type JobRecord } from "../../ledger/jobs/job-record.ts";
 import { findJob } from "../../ledger/jobs/jobs.ts";
 import { bytesOf } from "../../memory/digests.ts";
 import { laneKey, type Plan, type Route } from "../../plan/plan.ts";
@@ -40,6 +40,7 @@ export interface Claim {
 export function claimBatch(engine: Engine, claim: Claim): Promise<number | undefined> {
   const { job, plan, route, queue, filled, pilot, calls } = claim;
   const live = calls !== undefined;
+  const budgetMicroUsd = budgetOf(job);
   const lane = laneKey(route.lane);
   const contents = {
     fingerprints: bytesOf(plan.requests.fingerprints(claim.positions)),
@@ -50,13 +51,12 @@ export function claimBatch(engine: Engine, claim: Claim): Promise<number | undef
     const current = await findJob(db, job.name);
     if (current?.started !== job.started || current.state !== "running" || current.cancelled || current.reason)
       return undefined;
-    if (current.budgetMicroUsd !== job.budgetMicroUsd || (await hasManifestSince(db, lane, claim.seen)))
-      return undefined;
+    if (budgetOf(current) !== budgetMicroUsd || (await hasManifestSince(db, lane, claim.seen))) return undefined;
     const queued = await queueTotals(db, queue);
     if (queued.batches > claim.queued.batches || queued.load > claim.queued.load + 1) return undefined;
-    if (job.budgetMicroUsd !== undefined) {
+    if (budgetMicroUsd !== undefined) {
       const { spentMicroUsd, reservedMicroUsd } = await jobTotals(db, job.name);
-      if (filled.reserveMicroUsd > job.budgetMicroUsd - spentMicroUsd - reservedMicroUsd + 1e-3) return undefined;
+      if (filled.reserveMicroUsd > budgetMicroUsd - spentMicroUsd - reservedMicroUsd + 1e-3) return undefined;
     }
     if (await holdsForPayer(change, job.name, filled.reserveMicroUsd)) return undefined;
 

@@ -5,7 +5,7 @@ import { type Batch, OPEN_STATES } from "../../ledger/batches/batch.ts";
 import { readQueueLimits } from "../../ledger/batches/queues.ts";
 import { jobTotals } from "../../ledger/batches/totals.ts";
 import { recordEvent } from "../../ledger/jobs/events.ts";
-import type { JobRecord } from "../../ledger/jobs/job-record.ts";
+import { budgetOf, type JobRecord } from "../../ledger/jobs/job-record.ts";
 import type { JobProgress } from "../../ledger/jobs/job-setup.ts";
 import type { Route } from "../../plan/plan.ts";
 import { adapterFor } from "../../providers/adapter-for.ts";
@@ -36,6 +36,7 @@ export async function watchDeadline(
     engine.change((change) => recordEvent(change, job.name, code, message));
   let { lateFor, missed } = job.progress;
   let nextAtMs = nowMs <= atMs ? atMs + 1 : undefined;
+  const budgetMicroUsd = budgetOf(job);
   const isStopped = job.cancelled || job.reason !== "";
 
   if (lateFor !== atMs && !isStopped) {
@@ -47,7 +48,7 @@ export async function watchDeadline(
       );
     const outlook = await liveOutlook(db, { ...job, runSettings }, selection, finishedIn);
     const switchAtMs = switchTime(atMs, outlook.needsMs);
-    const unspent = job.budgetMicroUsd && job.budgetMicroUsd - (await jobTotals(db, job.name)).spentMicroUsd;
+    const unspent = budgetMicroUsd && budgetMicroUsd - (await jobTotals(db, job.name)).spentMicroUsd;
     if (nowMs < switchAtMs) nextAtMs = switchAtMs;
     // Cancelling what the budget could not then finish would only lose its place in the provider's queue.
     else if (outlook.needsMs > 0 && isCovered(outlook, unspent)) {
@@ -84,7 +85,7 @@ export function mustRunOn({ spec, notes }: Batch): boolean {
   return Boolean(notes.finished && adapterFor(spec.lane.provider).limits(spec.lane).mayLoseOnCancel);
 }
 
-function whyMissed({ budgetMicroUsd }: JobRecord, active: Batch[], isLate: boolean): string {
+function whyMissed(job: JobRecord, active: Batch[], isLate: boolean): string {
   const inBatch = active.filter(({ live, state }) => !live && state === "accepted");
   if (inBatch.some(({ cancelling }) => cancelling))
     return "A batch is still being cancelled, and its rows are not sent again before it has ended.";
@@ -95,7 +96,7 @@ function whyMissed({ budgetMicroUsd }: JobRecord, active: Batch[], isLate: boole
     const { modes, mayRefuseLive } = adapterFor(spec.lane.provider).limits(spec.lane);
     return modes.includes("live") && !mayRefuseLive;
   });
-  return !isLate && takesLive && budgetMicroUsd !== undefined
+  return !isLate && takesLive && budgetOf(job) !== undefined
     ? "The budget does not cover sending the rest live."
     : "Its provider takes no live calls for these rows.";
 }

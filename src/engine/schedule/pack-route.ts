@@ -8,6 +8,7 @@ import type { RouteCosts } from "../../cost/route-costs.ts";
 import { scatteredOrder } from "../../cost/scatter.ts";
 import { type QueueLimits, readQueueLimits, updateQueueLimits } from "../../ledger/batches/queues.ts";
 import { jobTotals, queueTotals } from "../../ledger/batches/totals.ts";
+import { budgetOf } from "../../ledger/jobs/job-record.ts";
 import { AT_ONCE } from "../../ledger/ledger.ts";
 import { laneKey, type Route } from "../../plan/plan.ts";
 import { type RequestStates, State } from "../../plan/requests/request-states.ts";
@@ -34,6 +35,7 @@ export async function packRoute(
   const { job, selection } = pass;
   const { states, plan } = selection;
   const { runSettings } = job.setup;
+  const budgetMicroUsd = budgetOf(job);
   const route = plan.routes[index] as Route;
   if (selection.requestsIn(index, State.pending).length === 0) return undefined;
   const queueFor = (mode: Mode): string =>
@@ -99,9 +101,8 @@ export async function packRoute(
     const bounds: BatchBounds = isLive
       ? liveBounds(queueLimits)
       : { requests: suspicion ? 2 ** (suspicion - 1) : setback?.maxRequests, bytes: queueLimits.maxBytes };
-    const { spentMicroUsd, reservedMicroUsd } =
-      job.budgetMicroUsd === undefined ? NO_MONEY : await jobTotals(db, job.name);
-    if (job.budgetMicroUsd !== undefined) bounds.microUsd = job.budgetMicroUsd - spentMicroUsd - reservedMicroUsd;
+    const { spentMicroUsd, reservedMicroUsd } = budgetMicroUsd === undefined ? NO_MONEY : await jobTotals(db, job.name);
+    if (budgetMicroUsd !== undefined) bounds.microUsd = budgetMicroUsd - spentMicroUsd - reservedMicroUsd;
     const fill = (queueLoad?: number): Filled =>
       fillBatch(candidates, route, plan.requests, costs, { ...bounds, queueLoad });
 
@@ -118,7 +119,7 @@ export async function packRoute(
     if (filled.closedBy === "budget") {
       const expected = (): number => pending.reduce((sum, position) => sum + costs.expectedMicroUsd(position), 0);
       const wave = { requests: filled.requests, left: bounds.microUsd ?? 0, reserved: reservedMicroUsd, expected };
-      if (!isWorthSending(job.budgetMicroUsd ?? 0, wave)) return { kind: "budget" };
+      if (!isWorthSending(budgetMicroUsd ?? 0, wave)) return { kind: "budget" };
     }
 
     const taken = candidates.subarray(0, filled.requests);

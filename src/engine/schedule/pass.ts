@@ -5,7 +5,7 @@ import type { RouteCosts } from "../../cost/route-costs.ts";
 import { shareOf } from "../../cost/spending.ts";
 import { type Batch, OPEN_STATES } from "../../ledger/batches/batch.ts";
 import { jobTotals } from "../../ledger/batches/totals.ts";
-import type { JobRecord } from "../../ledger/jobs/job-record.ts";
+import { budgetOf, type JobRecord } from "../../ledger/jobs/job-record.ts";
 import type { Route } from "../../plan/plan.ts";
 import type { Mode } from "../../providers/adapter.ts";
 import type { Engine } from "../engine.ts";
@@ -41,7 +41,7 @@ export class Pass {
     late: ReadonlySet<Route>,
   ): Promise<Pass> {
     await selection.states.refresh(engine.ledger);
-    const { budgetMicroUsd, name } = job;
+    const [budgetMicroUsd, { name }] = [budgetOf(job), job];
     const unspent = budgetMicroUsd && budgetMicroUsd - (await jobTotals(engine.ledger.db, name)).spentMicroUsd;
     const pass = new Pass(engine, job, selection, shareOf(selection, unspent), late);
     for (const batch of active) pass.batchesIn(batch.queue).push(batch);

@@ -10,8 +10,8 @@ import type { Route } from "../../plan/plan.ts";
 import { State } from "../../plan/requests/request-states.ts";
 import { type Advice, advise } from "../../problems/remedies.ts";
 import type { Limits, Mode } from "../../providers/adapter.ts";
+import { LOOK_AGAIN_MS } from "../../threads/clock.ts";
 import { isExhausted } from "../batch/setback.ts";
-import { LOOK_AGAIN_MS } from "../clock.ts";
 import type { Engine } from "../engine.ts";
 import { hasEnoughLive } from "./live-batches.ts";
 

@@ -1,7 +1,7 @@
 import { setImmediate, setTimeout } from "node:timers/promises";
 import type { Task } from "../../ledger/jobs/due-tasks.ts";
 import { CLOCK_SLACK_MS } from "../../ledger/ledger.ts";
-import { LOOK_EVERY_MS } from "../clock.ts";
+import { LOOK_EVERY_MS } from "../../threads/clock.ts";
 import type { Engine } from "../engine.ts";
 
 export interface Loop {

@@ -2,7 +2,7 @@ import { findBatch } from "../../ledger/batches/batches.ts";
 import { Outage } from "../../ledger/drivers/outage.ts";
 import type { Task } from "../../ledger/jobs/due-tasks.ts";
 import type { SharedDatabase } from "../../ledger/ledger.ts";
-import { LOOK_AGAIN_MS } from "../clock.ts";
+import { LOOK_AGAIN_MS } from "../../threads/clock.ts";
 import type { Engine } from "../engine.ts";
 import { type Loop, runLoop } from "../schedule/run-loop.ts";
 import type { Keys } from "./keys.ts";

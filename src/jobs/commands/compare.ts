@@ -1,14 +1,19 @@
 import { hash } from "node:crypto";
 import { join, parse, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { withoutGzip } from "../../connectors/formats/table-format.ts";
 import { outputPathProblem, sourceProblems } from "../../connectors/sinks/files/check-output-path.ts";
 import { replaceFile } from "../../connectors/sinks/files/replace-file.ts";
+import { sourceName } from "../../connectors/sources/source-name.ts";
+import { inThisMonth } from "../../cost/monthly-budget.ts";
 import type { Job } from "../../definition/job-schema.ts";
+import { isPath } from "../../definition/places.ts";
 import { Engine } from "../../engine/engine.ts";
 import { driveJob } from "../../engine/schedule/drive-job.ts";
 import { explainFileError } from "../../ledger/drivers/storage-errors.ts";
 import { lockJob } from "../../ledger/jobs/job-lock.ts";
 import type { JobRecord } from "../../ledger/jobs/job-record.ts";
+import { budgetOf } from "../../ledger/jobs/job-record.ts";
 import type { RunSettings } from "../../ledger/jobs/job-setup.ts";
 import { cancelJob, findAnyJob, findJob, sideJobsOf } from "../../ledger/jobs/jobs.ts";
 import { sideJobName } from "../../ledger/jobs/side-jobs.ts";
@@ -20,8 +25,14 @@ import { RowmillError } from "../../problems/rowmill-error.ts";
 import { comparisonPage } from "../compare/comparison-page.ts";
 import type { Comparison } from "../compare/comparison-schema.ts";
 import { costText } from "../compare/comparison-tables.ts";
-import type { Allowance } from "../compare/run-variants.ts";
-import { allowanceOf, isComplete, requireKeys, startVariant, tidySideJob } from "../compare/run-variants.ts";
+import {
+  type Allowance,
+  allowanceOf,
+  isComplete,
+  requireKeys,
+  startVariant,
+  tidySideJob,
+} from "../compare/run-variants.ts";
 import { scoreVariants } from "../compare/score-variants.ts";
 import {
   type CompareOptions,
@@ -122,9 +133,10 @@ async function compareLocked(
   const only = { rows, step, wasCancelled: false, isComparison: true as const };
   const runSettings: RunSettings = { live: options.live ?? false, pilot: false, sample: 0, asked, only };
   // A higher budget in the job's file takes a run to put in force.
+  const payer = await findAnyJob(db, located.name);
   const budgets = [
     budgetInForce(undefined, job.budget_usd, record),
-    (await findAnyJob(db, located.name))?.budgetMicroUsd,
+    payer && budgetOf(await inThisMonth(db, payer, options.clock?.now() ?? Date.now())),
   ];
   const allowance = await allowanceOf(ledger, first.name, asked, {
     ownMicroUsd: options.budgetUsd === undefined ? undefined : options.budgetUsd * 1e6,
@@ -196,7 +208,9 @@ async function requireConsent(
 function pagePath(located: Located, job: Job, given: string | undefined): string {
   const { source, folder } = located;
   if (given === undefined && !(job.input && "path" in source)) return "";
-  const { dir, name } = parse(job.input ?? "");
+  const { dir, name } = parse(
+    withoutGzip(!job.input || isPath(job.input) ? (job.input ?? "") : join(located.folder, sourceName(job.input))),
+  );
   const output = { path: resolve("path" in source ? "." : folder, given ?? join(dir, `${name}.compare.html`)) };
   const problem = outputPathProblem(job, output, job.outputs ?? []) ?? sourceProblems([output], sourcesOf(located))[0];
   if (problem) throw new RowmillError(problem.code, problem);

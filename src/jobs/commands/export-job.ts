@@ -2,6 +2,7 @@ import { Selections } from "../../cells/selections.ts";
 import { checkOutputs } from "../../connectors/sinks/check-outputs.ts";
 import type { JobResults } from "../../connectors/sinks/job-results.ts";
 import type { Output } from "../../definition/job-schema.ts";
+import { isBubble } from "../../definition/places.ts";
 import type { Counts } from "../../ledger/jobs/job-setup.ts";
 import { advise } from "../../problems/remedies.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
@@ -53,6 +54,6 @@ export async function exportJob(target: Target, options: ExportOptions = {}): Pr
 function checkedOutputs(results: JobResults): Output[] {
   const { problems } = checkOutputs(results);
   if (problems.length > 0) throw new ProblemsFound(unplannedReport(problems));
-  if (results.job.outputs?.length) return results.job.outputs;
-  throw new RowmillError("missing_output", advise("The job has no outputs.", "name_output"));
+  if (results.job.outputs?.some(({ path }) => !isBubble(path))) return results.job.outputs;
+  throw new RowmillError("missing_output", advise("The job has no outputs that are files.", "name_output"));
 }

@@ -5,6 +5,7 @@ import { join, resolve } from "node:path";
 import { ScratchBlobs } from "../../blobs/scratch-blobs.ts";
 import { planAllReady } from "../../cells/pipeline/plan-ready.ts";
 import { cellsOfRow } from "../../cells/some-cells.ts";
+import { isPath } from "../../definition/places.ts";
 import type { JobRecord } from "../../ledger/jobs/job-record.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import { openLedger, openLedgerIfAny } from "../../ledger/open-ledger.ts";
@@ -88,6 +89,8 @@ async function holdsStill(
   }
   const last = rememberedOf(record);
   if (options.rows || options.keepDone || !last?.input || record.setup.lost) return false;
+  // A source is not read again only to explain a row.
+  if (!isPath(last.input) && !options.input) return true;
   const input = resolve(folder, last.input);
   if (("path" in source && !existsSync(source.path)) || (!options.input && !existsSync(input))) return true;
   const stamp = await descriptionStamp(located, flags, last.skipInvalid);

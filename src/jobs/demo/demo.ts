@@ -1,3 +1,4 @@
+import { writeFile } from "node:fs/promises";
 import { dirname } from "node:path";
 import { results } from "../commands/results.ts";
 import { run } from "../commands/run.ts";
@@ -11,6 +12,8 @@ export interface DemoOptions extends Pick<RunOptions, "signal" | "onProgress"> {
   dir?: string;
   /** Have the simulator lose replies, cut downloads, expire batches and the like. */
   chaos?: boolean;
+  /** Take the rows from a simulated Bubble app, and write titles and pictures back to it. */
+  bubble?: boolean;
   /** Picks the faults. Default: 1. */
   seed?: number;
 }
@@ -30,17 +33,44 @@ export interface DemoResult extends JobStatus {
 /** Many small batches meet many faults, and more attempts see a row through them. */
 const UNDER_CHAOS = "    max_attempts: 10\n    limits: { max_rows: 20 }\n";
 
+const BUBBLE_JOB = `# From Things to titles and pictures, and back. docs/bubble.md explains it.
+input: bubble:product
+steps:
+  title:
+    model: gpt-6-luna
+    prompt: "Write a shop title for {{Name}}. {{Material}}"
+    max_output_tokens: 1000
+    max_attempts: 10
+  picture:
+    kind: image
+    model: gpt-image-2.5-flare
+    prompt: "{{title}}, in a sunlit room"
+    params: { size: 1024x1024, quality: low }
+    max_attempts: 10
+media: { public_url: "https://shop.example.com/media" }
+outputs:
+  - path: bubble:product
+    columns: { AI title: "{{title}}", AI picture: "{{picture}}" }
+  - path: report.html
+`;
+
 /** Runs a sample catalog against the built-in simulator: no key, no network, no cost. */
 export async function demo({
   dir = ".",
   chaos = false,
+  bubble = false,
   seed,
   signal,
   onProgress,
 }: DemoOptions = {}): Promise<DemoResult> {
   const rows = chaos ? 600 : 60;
   const job = await writeDemoFiles(dir, rows, chaos ? UNDER_CHAOS : "");
-  const simulator = await simulate(chaos ? { seed, chaos: 0.2, runMs: 200 } : { seed, runMs: 1000 });
+  if (bubble) await writeFile(job, BUBBLE_JOB);
+  const simulator = await simulate({
+    seed,
+    things: bubble ? rows : undefined,
+    ...(chaos ? { chaos: 0.2, runMs: 200 } : { runMs: 1000 }),
+  });
   try {
     const { environment } = simulator;
     const status = await run(job, { environment, yes: true, pollMs: 50, settleMs: 1000, signal, onProgress });

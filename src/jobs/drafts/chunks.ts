@@ -14,7 +14,7 @@ import {
   saveChunk,
 } from "../../ledger/service/chunks.ts";
 import { servedPrefix } from "../../ledger/service/served-prefix.ts";
-import { plural } from "../../problems/format-amounts.ts";
+import { formatCount, plural } from "../../problems/format-amounts.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import { latestEdition, openInputNumber, requireAtRest, saveDraft, twoInputs } from "./drafts.ts";
 
@@ -22,8 +22,8 @@ const MISSING_SHOWN = 10;
 /** Ends in the number of the chunk's input, unless that is 0. */
 const CHUNK_KEY = /\/chunk-\d+-\w+(?:-(\d+))?$/;
 
-export function chunkedInput(number: number, count: number | undefined): Input {
-  return { name: "rows.jsonl", chunks: { number, count } };
+export function chunkedInput(number: number, count: number | undefined, rows: number | undefined): Input {
+  return { name: "rows.jsonl", chunks: { number, count, rows } };
 }
 
 /** Stores rows as JSON Lines, under a key that says whether another sending of the chunk holds the same. */
@@ -56,7 +56,7 @@ export async function addChunk(
   write: Change,
   job: AnyJob,
   chunk: Chunk,
-  asked: { count?: number; replace?: boolean },
+  asked: { count?: number; rows?: number; replace?: boolean },
 ): Promise<void> {
   const { input_number: number, chunk_index: index } = chunk;
   const { input } = latestEdition(job);
@@ -80,20 +80,34 @@ export async function addChunk(
   }
   if (count !== undefined && index >= count) throw pastLastChunk(index, count);
   await saveChunk(write, chunk);
-  await saveDraft(write, job, { input: chunkedInput(number, count) });
+  await saveDraft(write, job, {
+    input: chunkedInput(number, count, asked.rows ?? (isOpen ? input.chunks?.rows : undefined)),
+  });
 }
 
 /** Throws if the input is open, and lacks any chunk from 0 to its last. */
-export async function requireAllRows(db: Sql, job: AnyJob, givenCount: number | undefined): Promise<void> {
+export async function requireAllRows(
+  db: Sql,
+  job: AnyJob,
+  givenCount: number | undefined,
+  givenRows?: number,
+): Promise<void> {
   const number = openInputNumber(job);
   if (number === undefined) return;
-  const { received, span } = await chunkTotals(db, job.name, number);
+  const { received, span, rows } = await chunkTotals(db, job.name, number);
   // A start that is repeated late carries the count of an earlier input.
   const expected = (number === 0 ? givenCount : undefined) ?? job.draft?.input.chunks?.count ?? span;
   if (expected === 0) {
     throw new RowmillError("missing_rows", "The job has no rows, so send chunks of rows or upload a file first.");
   }
-  if (received === span && span === expected) return;
+  if (received === span && span === expected) {
+    const promised = (number === 0 ? givenRows : undefined) ?? job.draft?.input.chunks?.rows ?? rows;
+    if (rows === promised) return;
+    throw new RowmillError(
+      "row_count_mismatch",
+      `The chunks hold ${plural(rows, "row")}, and row_count is ${formatCount(promised)}. Send the chunk that is wrong again, with replace.`,
+    );
+  }
   const had = new Set((await chunksOf(db, job.name, number)).map(({ chunk_index }) => chunk_index));
   const missing = Array.from({ length: expected }, (_, index) => index).filter((index) => !had.has(index));
   if (missing.length === 0) throw pastLastChunk(span - 1, expected);

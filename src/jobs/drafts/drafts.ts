@@ -136,7 +136,8 @@ function isSameWork(one: Edition, other: Edition): boolean {
     stringifyRecord([
       definition,
       input.name,
-      input.sha256 ?? input.url ?? input.chunks?.number,
+      input.url,
+      input.sha256 ?? input.chunks?.number,
       files.map(({ name, sha256 }) => [name, sha256]),
     ]);
   return workOf(one) === workOf(other);

@@ -1,56 +1,28 @@
-import { createHash, randomUUID } from "node:crypto";
-import { extname } from "node:path";
+import { randomUUID } from "node:crypto";
 import type { Blobs } from "../../blobs/blobs.ts";
 import { writeBlob } from "../../blobs/write-blob.ts";
 import type { InputFile } from "../../connectors/formats/input-file.ts";
-import { formatOfPath } from "../../connectors/formats/table-format.ts";
-import { requestPublic, withoutUrl } from "../../http/public-http.ts";
-import type { Input } from "../../ledger/jobs/job-record.ts";
+import { Passage, type SourceBytes, type SourceContext } from "../../connectors/sources/source.ts";
+import { sourceAt } from "../../connectors/sources/source-at.ts";
+import { isBubble } from "../../definition/places.ts";
+import { stringifyRecord } from "../../json/stringify-json.ts";
+import type { Edition, Input } from "../../ledger/jobs/job-record.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import { chunksOf } from "../../ledger/service/chunks.ts";
 import { servedPrefix } from "../../ledger/service/served-prefix.ts";
-import { RowmillError } from "../../problems/rowmill-error.ts";
-import { tooLarge } from "../../problems/too-large.ts";
 
-type Bytes = Iterable<Uint8Array> | AsyncIterable<Uint8Array>;
 export type StoredInput = Input & { blobKey: string };
 
-/** Of a file that is streamed: a raw upload, or one from `input_url`. */
-export const MAX_FILE_BYTES = 2_000_000_000;
-/** File systems allow 255 bytes, and a character takes up to four. */
-const MAX_NAME_CHARACTERS = 60;
-
-/** A caller's name for a file, made safe to use as one. Its extension picks the format, else `mediaType` does. */
-export function fileName(given: string, mediaType = ""): string {
-  const last = [...(given.split(/[/\\]/).at(-1) ?? "")].slice(-MAX_NAME_CHARACTERS).join("");
-  const name = last.replace(/[\p{C}<>:"|?*]/gu, "_").replace(/^\.+/, "") || "input";
-  if (formatOfPath(name) || !/json/i.test(mediaType)) return name;
-  return `${name.slice(0, name.length - extname(name).length)}.json`;
-}
-
+/** Stores what a source gives, or a caller uploads, as a file of the job. */
 export async function storeFile(
   blobs: Blobs,
   job: string,
-  name: string,
-  bytes: Bytes,
+  { name, bytes, version }: SourceBytes,
 ): Promise<StoredInput & { sha256: string }> {
-  const blobKey = newFileKey(job);
-  const digest = createHash("sha256");
-  async function* counted(): AsyncGenerator<Uint8Array> {
-    let size = 0;
-    for await (const chunk of bytes) {
-      size += chunk.length;
-      if (size > MAX_FILE_BYTES) throw fileTooLarge();
-      digest.update(chunk);
-      yield chunk;
-    }
-  }
-  await writeBlob(await blobs.create(blobKey), counted());
-  return { name, blobKey, sha256: digest.digest("hex") };
-}
-
-export function fileTooLarge(): RowmillError {
-  return tooLarge("The file", MAX_FILE_BYTES, "split it into several jobs");
+  const blobKey = `${servedPrefix(job)}file-${randomUUID()}`;
+  const passage = new Passage();
+  await writeBlob(await blobs.create(blobKey), passage.of(bytes));
+  return { name, blobKey, version, ...passage.end() };
 }
 
 export function isStored(input: Input): input is StoredInput {
@@ -73,34 +45,34 @@ export async function joinChunks(
   async function* lines(): AsyncGenerator<Buffer> {
     for (const { blob_key } of chunks) yield blobs.get(blob_key);
   }
-  const blobKey = newFileKey(job);
-  await writeBlob(await blobs.create(blobKey), lines());
-  return { ...input, blobKey };
+  return { ...input, blobKey: (await storeFile(blobs, job, { name: input.name, bytes: lines() })).blobKey };
 }
 
+/** Whether an input's stored rows are those that its definition asks for. */
+export function isReadFor({ definition, input }: Edition): boolean {
+  return isStored(input) && (!isBubble(input.url) || input.readUnder === stringifyRecord(definition.constraints ?? []));
+}
+
+/** Reads an edition's source. Gives its input as it is if the rows are the same, apart from their version. */
 export async function fetchFile(
   blobs: Blobs,
   job: string,
-  { url = "", name }: Input,
-  options: { allowPrivate: boolean; signal: AbortSignal },
+  edition: Edition,
+  context: SourceContext,
 ): Promise<StoredInput> {
-  try {
-    const reply = await requestPublic(url, options);
-    if (reply.statusCode !== 200) {
-      await reply.body.dump();
-      const cause = [401, 403].includes(reply.statusCode) ? "so the file is private" : "so there is no file to read";
-      throw new RowmillError(
-        "dead_url",
-        `The URL answered ${reply.statusCode}, ${cause}. It must open without a login.`,
-      );
-    }
-    return await storeFile(blobs, job, fileName(name, String(reply.headers["content-type"])), reply.body);
-  } catch (error) {
-    const { message } = withoutUrl(error as Error);
-    throw new RowmillError(error instanceof RowmillError ? error.code : "dead_url", `input_url: ${message}`);
-  }
-}
-
-function newFileKey(job: string): string {
-  return `${servedPrefix(job)}file-${randomUUID()}`;
+  const {
+    input,
+    definition: { constraints },
+  } = edition;
+  const { url = "" } = input;
+  const given = await (await sourceAt(url, constraints, context)).read(isStored(input) ? input.version : undefined);
+  if (!given) return input as StoredInput;
+  const fetched = {
+    ...(await storeFile(blobs, job, given)),
+    url,
+    readUnder: isBubble(url) ? stringifyRecord(constraints ?? []) : undefined,
+  };
+  if (!isStored(input) || fetched.sha256 !== input.sha256) return fetched;
+  await blobs.remove(fetched.blobKey);
+  return { ...fetched, blobKey: input.blobKey };
 }

@@ -1,7 +1,16 @@
+import type { SourceContext } from "../../connectors/sources/source.ts";
+import { isBubble } from "../../definition/places.ts";
 import { Outage } from "../../ledger/drivers/outage.ts";
 import { recordEvent } from "../../ledger/jobs/events.ts";
-import { type AnyJob, type Command, isStarted } from "../../ledger/jobs/job-record.ts";
-import { findAnyJob, saveJob } from "../../ledger/jobs/jobs.ts";
+import {
+  type AnyJob,
+  type Command,
+  type Edition,
+  hasRunInFull,
+  type Input,
+  isStarted,
+} from "../../ledger/jobs/job-record.ts";
+import { findAnyJob, saveJob, withRefreshed } from "../../ledger/jobs/jobs.ts";
 import type { Change, Ledger } from "../../ledger/ledger.ts";
 import { highestInputNumber } from "../../ledger/service/chunks.ts";
 import { adviceOf } from "../../problems/remedies.ts";
@@ -13,7 +22,7 @@ import { begin } from "../commands/run.ts";
 import { noteDamagedPlan } from "../damaged-plan.ts";
 import { removeChunkBlobs } from "../drafts/chunks.ts";
 import { latestEdition } from "../drafts/drafts.ts";
-import { fetchFile, inputFileOf, isStored, joinChunks, type StoredInput } from "../drafts/stored-input.ts";
+import { fetchFile, inputFileOf, isReadFor, joinChunks, type StoredInput } from "../drafts/stored-input.ts";
 import { uploadedFiles } from "../drafts/uploaded-files.ts";
 import { jobInForce } from "../in-force.ts";
 import type { Located } from "../locate-job.ts";
@@ -36,6 +45,8 @@ export interface Host {
 interface Outcome {
   report?: CheckReport;
   refusal?: RowmillError;
+  /** What a refresh has read. */
+  refreshed?: Input;
 }
 
 /** A job that kills the process while it is planned, as by taking all its memory, must not do so for ever. */
@@ -55,7 +66,7 @@ export async function carryOut(session: Session, id: number, host: Host): Promis
   if (!job?.command) return;
   const { command } = job;
   const lastInput = await highestInputNumber(ledger.db, name);
-  const { report, refusal } = await attempt(session, job, command, host);
+  const { report, refusal, refreshed } = await attempt(session, job, command, host);
   const check = report && (await storeCheck(ledger.blobs, name, report));
 
   async function conclude(write: Change, now: AnyJob): Promise<boolean> {
@@ -67,11 +78,13 @@ export async function carryOut(session: Session, id: number, host: Host): Promis
     if (!isQueued) await saveJob(write, checked);
     else if (command.kind === "check") await saveJob(write, ended);
     else if (refusal) await refuse(write, ended, command, refusal);
+    // A source that has not changed starts nothing, and the new version has that announced all the same.
+    else if (refreshed) await saveJob(write, { ...withRefreshed(ended, refreshed), version: write.revision });
     else await saveJob(write, { ...ended, isServed: true });
     return now.applied?.number !== job?.applied?.number;
   }
   const isApplied = await unlessUnknown(
-    changeJob(ledger, name, conclude, [check?.blobKey, ...blobsOfEdition(job.applied)]),
+    changeJob(ledger, name, conclude, [check?.blobKey, refreshed?.blobKey, ...blobsOfEdition(job.applied)]),
   );
   if (isApplied) await removeChunkBlobs(ledger.blobs, name, lastInput);
 }
@@ -81,7 +94,7 @@ async function attempt(session: Session, job: AnyJob, command: Command, host: Ho
   const outcome: Outcome = {};
   const { rows, ...stored }: CommandOptions = command.options;
   const budgetUsd = job.budgetMicroUsd === undefined ? undefined : job.budgetMicroUsd / 1e6;
-  const options = { budgetUsd, ...stored, folder: false as const, signal };
+  const options = { budgetUsd, ...stored, allowShrink: stored.yes, folder: false as const, signal };
   function onProgress(progress: Progress): void {
     if (progress.phase === "planned" && job.caller) outcome.report = progress.report;
   }
@@ -90,10 +103,25 @@ async function attempt(session: Session, job: AnyJob, command: Command, host: Ho
       const message = `Planning was cut short ${MAX_TRIES} times, and the server's log may say why.`;
       throw new RowmillError("planning_failed", message);
     }
-    const edition = command.kind === "retry" ? (job.applied ?? job.draft) : (job.draft ?? job.applied);
+    const edition =
+      command.kind === "retry" || command.kind === "refresh" ? (job.applied ?? job.draft) : (job.draft ?? job.applied);
     const files = edition ? uploadedFiles(session.engine.ledger.blobs, edition) : "none";
-    const located: Located = { ...session.located, commandId: command.id, files, definition: edition?.definition };
-    if (command.kind !== "retry" && job.caller) located.source = await sourceOf(session.engine.ledger, job, host);
+    const located: Located = {
+      ...session.located,
+      commandId: command.id,
+      files,
+      definition: edition?.definition,
+      allowPrivate: host.allowPrivate,
+    };
+    const { ledger, clock } = session.engine;
+    const context = { ...host, environment: located.environment, clock };
+    if (command.kind === "refresh" && edition) {
+      const after = await fetchFile(ledger.blobs, job.name, edition, context);
+      [outcome.refreshed, located.refresh] = [after, { before: edition.input, after }];
+      const isPlanned = after.blobKey === edition.input.blobKey && hasRunInFull(job) && !jobInForce(job).setup.lost;
+      if (!isPlanned) located.source = await sourceOf(ledger, edition, after, host);
+    } else if (command.kind !== "retry" && job.caller)
+      located.source = await sourceOf(ledger, latestEdition(job), await storedInput(ledger, job, context), host);
     if (command.kind === "check") outcome.report = await checkLocated(located, options);
     else if (command.kind === "retry") await beginRetry({ ...session, located }, { ...options, rows });
     else await begin({ ...session, located }, runSettingsOf(options), { ...options, onProgress });
@@ -104,7 +132,7 @@ async function attempt(session: Session, job: AnyJob, command: Command, host: Ho
     // The command stays queued, and its next try does without what is damaged.
     if (error.code === "storage_unreachable" || (await noteDamagedPlan(session.engine.ledger, job.name, error)))
       throw error;
-    if (error instanceof ProblemsFound) return { report: error.report, refusal: error };
+    if (error instanceof ProblemsFound) return { ...outcome, report: error.report, refusal: error };
     if (command.kind === "check") outcome.report = unplannedReport([{ code: error.code, ...adviceOf(error) }]);
     return { ...outcome, refusal: error };
   }
@@ -113,21 +141,35 @@ async function attempt(session: Session, job: AnyJob, command: Command, host: Ho
 /** A caller's job as its next start would run it. */
 export async function locateEdition(ledger: Ledger, stored: Located, job: AnyJob, host: Host): Promise<Located> {
   const files = uploadedFiles(ledger.blobs, latestEdition(job));
-  return { ...stored, files, source: await sourceOf(ledger, job, host) };
+  const input = await storedInput(ledger, job, { ...host, environment: stored.environment });
+  return {
+    ...stored,
+    files,
+    allowPrivate: host.allowPrivate,
+    source: await sourceOf(ledger, latestEdition(job), input, host),
+  };
 }
 
-async function sourceOf(ledger: Ledger, job: AnyJob, host: Host): Promise<Located["source"]> {
-  const file = await inputFileOf(ledger.blobs, await storedInput(ledger, job, host));
-  return { kind: "edition", job: { ...latestEdition(job).definition, media: { public_url: host.mediaUrl } }, file };
+async function sourceOf(
+  { blobs }: Ledger,
+  { definition }: Edition,
+  input: StoredInput,
+  host: Host,
+): Promise<Located["source"]> {
+  const key = definition.key ?? (isBubble(input.url) ? "_id" : undefined);
+  const constraints = isBubble(input.url) ? undefined : definition.constraints;
+  const job = { ...definition, key, constraints, media: { public_url: host.mediaUrl } };
+  return { kind: "edition", job, file: await inputFileOf(blobs, input) };
 }
 
-/** A URL is fetched once, and kept with its edition, so that what was checked is what runs. */
-async function storedInput(ledger: Ledger, job: AnyJob, { allowPrivate, signal }: Host): Promise<StoredInput> {
-  const { number, input: given } = latestEdition(job);
-  if (isStored(given)) return given;
+/** A source is read once, and kept with its edition, so that what was checked is what runs. Only a refresh reads it again. */
+async function storedInput(ledger: Ledger, job: AnyJob, context: SourceContext): Promise<StoredInput> {
+  const edition = latestEdition(job);
+  const { number, input: given } = edition;
+  if (isReadFor(edition)) return given as StoredInput;
   const input = given.chunks
     ? await joinChunks(ledger, job.name, given)
-    : await fetchFile(ledger.blobs, job.name, given, { allowPrivate, signal });
+    : await fetchFile(ledger.blobs, job.name, edition, context);
   async function keep(write: Change, now: AnyJob): Promise<void> {
     const latest = latestEdition(now);
     if (latest.number === number)
@@ -148,7 +190,7 @@ async function refuse(
     await saveJob(write, { ...job, lastCommand: undefined });
     return recordEvent(write, job.name, code, message);
   }
-  const paused = kind === "start" && { state: "paused" as const, stateSinceMs: write.nowMs };
+  const paused = kind !== "retry" && { state: "paused" as const, stateSinceMs: write.nowMs };
   // What a refused start leaves is the job as it is in force, and not its last trial.
   await saveJob(write, {
     ...(paused && isStarted(job) ? jobInForce(job) : job),

@@ -22,7 +22,7 @@ import type { RunOptions } from "../options.ts";
 /** The library's options that can be stored. Leave defaults out, so that a repeat is known however it is spelt. */
 export type CommandOptions = Pick<
   RunOptions,
-  "budgetUsd" | "sample" | "live" | "deadline" | "pilot" | "skipInvalid" | "yes" | "keepDone"
+  "budgetUsd" | "sample" | "live" | "deadline" | "pilot" | "skipInvalid" | "yes" | "keepDone" | "urls"
 > &
   Pick<RetryOptions, "rows" | "indexes" | "step" | "set" | "resendUnknown">;
 
@@ -31,6 +31,7 @@ export interface QueueFacts {
   isLocked: boolean;
   /** How many chunks the caller says there are. */
   chunkCount?: number;
+  rowCount?: number;
   /** Whether the caller has shown, as by a new idempotency key, that this is no repeat. */
   isNew?: boolean;
 }
@@ -48,7 +49,31 @@ export async function queueCheck(write: Change, job: AnyJob, { budgetUsd, ...opt
 
 export async function queueStart(write: Change, job: AnyJob, given: CommandOptions, facts: QueueFacts): Promise<void> {
   const options = withStandingBudget(job, given);
-  if (!isRunElsewhere(job, facts) && !isRepeatedStart(job, options)) await start(write, job, options, facts.chunkCount);
+  if (!isRunElsewhere(job, facts) && !isRepeatedStart(job, options)) await start(write, job, options, facts);
+}
+
+/** Reads the source of the edition in force again, and leaves any draft as it is. A job that has none in force is started. */
+export async function queueRefresh(
+  write: Change,
+  job: AnyJob,
+  given: CommandOptions,
+  facts: QueueFacts,
+): Promise<void> {
+  if (!(job.applied ?? latestEdition(job)).input.url)
+    throw new RowmillError(
+      "no_source",
+      "The job's rows were sent to it, so there is nothing to read again. Give it an input_url, or new rows and a start.",
+    );
+  if (!job.applied) return queueStart(write, job, given, facts);
+  const options = withStandingBudget(job, given);
+  if (
+    isSame(job.command, "refresh", options) ||
+    (isUnderWay(job) && isSame(job.lastCommand, "refresh", options) && !facts.isNew)
+  )
+    return;
+  if (job.state === "running" || isStarting(job))
+    throw new RowmillError("job_running", "The job is running, so refresh it when it has come to rest.");
+  await queue(write, withoutCancel(job), "refresh", options);
 }
 
 export async function queueRetry(write: Change, job: AnyJob, given: CommandOptions, facts: QueueFacts): Promise<void> {
@@ -60,7 +85,7 @@ export async function queueRetry(write: Change, job: AnyJob, given: CommandOptio
   if (!isStarted(job) || (isDraftStopped && !isRedo && (job.cancelled || !hasRunInFull(job)))) {
     if (isStarting(job)) return;
     if (!last && job.state === "draft") throw new RowmillError("not_started", "The job is a draft, so start it.");
-    return start(write, job, { ...last?.options, budgetUsd: options.budgetUsd }, undefined);
+    return start(write, job, { ...last?.options, budgetUsd: options.budgetUsd }, {});
   }
   const isBusy = isUnderWay(job);
   const hasJustRedone = isRedo && job.state === "finished" && write.nowMs - job.stateSinceMs < RESENT_WITHIN_MS;
@@ -79,13 +104,18 @@ async function start(
   write: Change,
   job: AnyJob,
   options: CommandOptions,
-  chunkCount: number | undefined,
+  { chunkCount, rowCount }: Partial<QueueFacts>,
 ): Promise<void> {
-  await requireAllRows(write.db, job, chunkCount);
-  if ((options.budgetUsd ?? job.budgetMicroUsd) === undefined) {
+  await requireAllRows(write.db, job, chunkCount, rowCount);
+  if (
+    (options.budgetUsd ??
+      job.budgetMicroUsd ??
+      (job.draft ?? job.applied)?.definition.monthly_budget_usd ??
+      job.setup?.month) === undefined
+  ) {
     throw new RowmillError(
       "missing_budget",
-      "A job needs a budget to start, so give budget_usd, the most it may spend.",
+      "A job needs a budget to start, so give budget_usd, the most it may spend, or monthly_budget_usd.",
     );
   }
   await queue(write, job.draft ? withoutCancel(job) : job, "start", options);
@@ -93,7 +123,7 @@ async function start(
 
 /** Takes the place of any command that is waiting. */
 function queue(write: Change, job: AnyJob, kind: Command["kind"], options: CommandOptions): Promise<void> {
-  const edition = kind === "retry" ? job.applied : (job.draft ?? job.applied);
+  const edition = kind === "retry" || kind === "refresh" ? job.applied : (job.draft ?? job.applied);
   const command = { id: write.revision, kind, options, edition: edition?.number, queuedAtMs: write.nowMs, tries: 0 };
   return saveJob(write, {
     // A caller's budget stands even if its command is refused. The command line's job is left as it was until it starts.

@@ -37,6 +37,7 @@ export async function storeCheck(blobs: Blobs, job: string, report: CheckReport)
     replaces: sum((step) => step.replaces),
     alreadyDone: sum((step) => step.already_done),
     batches: sum((step) => step.batches + (step.pilot > 0 && !step.pilot_is_live ? 1 : 0)),
+    bytes: sum((step) => step.bytes),
     estimatedCostUsd: report.estimated_cost_usd,
     maxCostUsd: report.max_cost_usd,
     deadlineCostUsd: report.deadline_cost_usd ?? undefined,

@@ -4,6 +4,7 @@ import type { Changes } from "../../cells/changes.ts";
 import type { Selection } from "../../cells/selection.ts";
 import { fileStamp } from "../../connectors/sources/file-stamp.ts";
 import { reasonsText } from "../../cost/reasons.ts";
+import { isPath } from "../../definition/places.ts";
 import type { JobRecord } from "../../ledger/jobs/job-record.ts";
 import { formatCount, formatUsd, plural } from "../../problems/format-amounts.ts";
 import { type Advice, adviceOf, advise } from "../../problems/remedies.ts";
@@ -80,6 +81,7 @@ async function buysWhatIsShown({
   if (!changes || !report.steps.some(({ reasons }) => reasons.new_rows > 0)) return undefined;
   const written = record && jobInForce(record).progress;
   for (const output of selection.plan.layout.job.outputs ?? []) {
+    if (!isPath(output.path)) continue;
     // What this ledger wrote, and no one has touched, shows only what it has seen.
     if (written?.outputsStamp?.includes(fileStamp(output.path))) continue;
     const shown = await shownAsDone(blobs, selection, output, changes);

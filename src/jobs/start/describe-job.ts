@@ -1,9 +1,11 @@
 import { basename, join, parse, resolve } from "node:path";
-import { formatOfPath } from "../../connectors/formats/table-format.ts";
+import { formatOfPath, withoutGzip } from "../../connectors/formats/table-format.ts";
 import { resultColumns } from "../../connectors/sinks/columns/result-columns.ts";
 import { sourceProblems } from "../../connectors/sinks/files/check-output-path.ts";
 import type { ResultLayout } from "../../connectors/sinks/job-results.ts";
+import { sourceName } from "../../connectors/sources/source-name.ts";
 import type { Output } from "../../definition/job-schema.ts";
+import { isBubble, isPath, placeIn, STANDARD_STREAM } from "../../definition/places.ts";
 import { readJobFile } from "../../definition/read-job-file.ts";
 import { type AdjustStep, type ResolvedJob, resolveJob } from "../../definition/resolve/resolve-job.ts";
 import { withSetting, withSettings } from "../../definition/with-setting.ts";
@@ -40,7 +42,8 @@ export async function describeJob(
   if (source.kind === "stored") return { ...(await resolveJob(located.definition, files)), digests };
   let raw: unknown = source.kind === "object" ? source.job : undefined;
   if (source.kind === "jobFile") raw = await readJobFile(source.path);
-  if (source.kind === "dataFile") raw = { input: basename(source.path), steps: { result: {} } };
+  if (source.kind === "dataFile")
+    raw = { input: isPath(source.path) ? basename(source.path) : source.path, steps: { result: {} } };
 
   const written = isJsonObject(raw) && isJsonObject(raw.steps) ? Object.keys(raw.steps) : [];
   const { set = [] } = flags;
@@ -58,12 +61,18 @@ export async function describeJob(
   const { job, problems } = resolved;
   if (!job) return { ...resolved, digests };
 
-  const input = job.input && resolve(folder, job.input);
-  const byDefault = input && source.kind !== "object" ? [besideInput(input, "out")] : [];
-  const outputs = (job.outputs ?? byDefault).map((output) => ({ ...output, path: resolve(folder, output.path) }));
+  const input = job.input && placeIn(folder, job.input);
+  const byDefault = input && source.kind !== "object" ? [besideInput(folder, input, "out")] : [];
+  const outputs = (job.outputs ?? byDefault).map((output) => ({ ...output, path: placeIn(folder, output.path) }));
   const dir = job.media?.dir?.startsWith("s3://") ? job.media.dir : resolve(folder, job.media?.dir ?? "media");
   problems.push(...sourceProblems(outputs, sourcesOf(located, { flags, files: [...digests.keys()] })));
-  return { ...resolved, job: { ...job, input, outputs, media: { ...job.media, dir } }, digests };
+  if (job.constraints && !isBubble(input))
+    problems.push({
+      code: "invalid_value",
+      message: 'Only an input in Bubble takes "constraints". To leave rows out, use a step\'s "when".',
+    });
+  const key = job.key ?? (isBubble(input) ? "_id" : undefined);
+  return { ...resolved, job: { ...job, input, ...(key && { key }), outputs, media: { ...job.media, dir } }, digests };
 }
 
 /** The problems of a job's vars that only its planning shows. */
@@ -71,10 +80,12 @@ export function clashesIn({ clashesWith }: ResolvedJob, { columns, steps }: Resu
   return clashesWith([...columns, ...steps.flatMap(resultColumns)]);
 }
 
-/** `catalog.csv` gives `catalog.out.csv`. */
-export function besideInput(input: string, label: string): Output {
-  const { dir, name } = parse(input);
-  return { path: join(dir, `${name}.${label}.${formatOfPath(input) ?? "csv"}`) };
+/** `catalog.csv` gives `catalog.out.csv`, and `catalog.csv.gz` gives `catalog.out.csv.gz`. What is piped in is piped out. */
+export function besideInput(folder: string, input: string, label: string): Output {
+  if (input === STANDARD_STREAM) return { path: STANDARD_STREAM };
+  const path = isPath(input) ? input : join(folder, sourceName(input));
+  const { dir, name } = parse(withoutGzip(path));
+  return { path: join(dir, `${name}.${label}.${formatOfPath(path) ?? "csv"}${path.slice(withoutGzip(path).length)}`) };
 }
 
 async function withFlags(raw: JsonObject, flags: JobFlags, folder: string): Promise<object> {
@@ -84,7 +95,7 @@ async function withFlags(raw: JsonObject, flags: JobFlags, folder: string): Prom
   // `--out` picks among the job's outputs where it names one, so that a feed stays a feed.
   const known = Array.isArray(raw.outputs) ? raw.outputs.filter(isJsonObject) : [];
   const outputs = flags.out?.map(
-    (path) => known.find((output) => resolve(folder, String(output.path)) === resolve(folder, path)) ?? { path },
+    (path) => known.find((output) => placeIn(folder, String(output.path)) === placeIn(folder, path)) ?? { path },
   );
   const ofJob = withoutUnset({
     input: flags.input,

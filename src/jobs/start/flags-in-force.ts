@@ -1,4 +1,5 @@
 import { relative, resolve } from "node:path";
+import { isPath } from "../../definition/places.ts";
 import type { JobRecord } from "../../ledger/jobs/job-record.ts";
 import type { Located } from "../locate-job.ts";
 import type { PlanOptions } from "../options.ts";
@@ -29,7 +30,7 @@ export function flagsInForce(
     FLAG_NAMES.flatMap((name) => (given[name] === undefined ? [] : [[name, given[name]]])),
   );
   const start = located.source.kind === "object" ? located.folder : ".";
-  const portable = (path: string): string => relative(located.folder, resolve(start, path));
+  const portable = (path: string): string => (isPath(path) ? relative(located.folder, resolve(start, path)) : path);
   if (typeof flags.schema === "string") flags.schema = portable(flags.schema);
   for (const key of ["prompt", "system"] as const) {
     const text = flags[key];

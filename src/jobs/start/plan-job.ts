@@ -5,7 +5,9 @@ import { Cause, type Changes } from "../../cells/changes.ts";
 import { planAllReady } from "../../cells/pipeline/plan-ready.ts";
 import { laterTries } from "../../cells/redo/next-tries.ts";
 import { renewRedos } from "../../cells/redo/plan-redo.ts";
+import type { InputFile } from "../../connectors/formats/input-file.ts";
 import type { Job } from "../../definition/job-schema.ts";
+import { isPath } from "../../definition/places.ts";
 import { hasDecisionSince } from "../../ledger/jobs/decisions.ts";
 import { jobHash } from "../../ledger/jobs/job-lock.ts";
 import type { JobRecord } from "../../ledger/jobs/job-record.ts";
@@ -19,6 +21,7 @@ import { hostsOf } from "../../providers/provider-hosts.ts";
 import { collectBuffers } from "../../threads/buffer-pool.ts";
 import type { Located } from "../locate-job.ts";
 import type { PlanOptions } from "../options.ts";
+import { type FetchedInput, fetchInput } from "./fetched-input.ts";
 
 export interface PlannedJob extends Planned {
   /** As they stand in the ledger. */
@@ -37,6 +40,8 @@ export interface PlanContext {
   /** False only checks. The ledger's blobs must then be `ScratchBlobs`, since some jobs' rows are stored all the same. */
   store: boolean;
   comparison?: Plan["comparison"];
+  /** The rows of the job's source, if the caller has read them. */
+  fetched?: InputFile;
   /** Of the earlier plan's cells that do not go on, those to store: all, or those of the row that this finds. Default: none. */
   setsAside?: "all" | ((plan: Plan) => Promise<number>);
 }
@@ -48,6 +53,10 @@ export async function planJob(
   options: PlanOptions,
   context: PlanContext,
 ): Promise<PlannedJob> {
+  if (job.input && !isPath(job.input) && !options.rows && !context.fetched && located.source.kind !== "edition") {
+    const fetched = (await fetchInput(located, job, options)) as FetchedInput;
+    return planJob(located, job, options, { ...context, fetched }).finally(fetched.remove);
+  }
   const { ledger, nowMs, store } = context;
   // Pinned cells are found by their rows.
   const isPinned = ledger !== undefined && (await hasDecisionSince(ledger.db, jobHash(located.name), 0));
@@ -88,11 +97,11 @@ async function carriedPlan(
   located: Located,
   job: Job,
   options: PlanOptions,
-  { ledger, record, nowMs, store, comparison, setsAside }: PlanContext,
+  { ledger, record, nowMs, store, comparison, setsAside, fetched }: PlanContext,
   needsRows: boolean,
 ): Promise<Carried> {
   const { signal, onProgress } = options;
-  const rows = located.source.kind === "edition" ? located.source.file : options.rows;
+  const rows = located.source.kind === "edition" ? located.source.file : (options.rows ?? fetched);
   if (!job.input && !rows) throw new RowmillError("missing_input", 'The job names no data file. Add "input: FILE".');
   const carryOver =
     ledger && record && record.setup.lost !== "plan"
@@ -109,6 +118,7 @@ async function carriedPlan(
     scratch: ledger?.blobs,
     needsRows,
     urls: options.urls ?? false,
+    allowPrivate: located.allowPrivate,
     earlier: carryOver,
     signal,
     onRows: onProgress && ((count) => onProgress({ phase: "checking", rows: count })),

@@ -1,7 +1,10 @@
 import { existsSync } from "node:fs";
 import { relative, resolve } from "node:path";
+import type { Job } from "../../definition/job-schema.ts";
+import { isPath, STANDARD_STREAM } from "../../definition/places.ts";
 import { mendAnswers } from "../../engine/collect/mend-answers.ts";
 import type { Engine } from "../../engine/engine.ts";
+import type { JsonObject } from "../../json/json.ts";
 import { stringifyRecord } from "../../json/stringify-json.ts";
 import type { JobRecord } from "../../ledger/jobs/job-record.ts";
 import type { JobSetup } from "../../ledger/jobs/job-setup.ts";
@@ -16,6 +19,7 @@ import { isUnderWay, type Located } from "../locate-job.ts";
 import type { RunOptions } from "../options.ts";
 import { type Remembered, rememberedOf } from "../remembered.ts";
 import { ProblemsFound, unplannedReport } from "./check-report.ts";
+import { type FetchedInput, fetchInput } from "./fetched-input.ts";
 import { budgetInForce, flagsInForce, isWholeDescription } from "./flags-in-force.ts";
 import type { PlannedJob } from "./plan-job.ts";
 import { descriptionStamp, digestsOf, renewed, signed, withFileDigests } from "./plan-signature.ts";
@@ -45,8 +49,28 @@ export interface LastRun {
 export async function prepareRun(
   engine: Engine,
   located: Located,
+  last: LastRun,
+  options: RunOptions,
+): Promise<Prepared> {
+  const fetched: FetchedInput[] = [];
+  try {
+    return await prepare(engine, located, last, options, async (job, known) => {
+      const file = fetched[0] ?? (await fetchInput(located, job, options, known));
+      if (file) fetched[0] = file;
+      return file;
+    });
+  } finally {
+    fetched[0]?.remove();
+  }
+}
+
+/** `fetch` reads the job's source no more than once. */
+async function prepare(
+  engine: Engine,
+  located: Located,
   { record, goesOnWith, keepsSteps }: LastRun,
   options: RunOptions,
+  fetch: (job: Pick<Job, "input" | "constraints">, known?: string) => Promise<FetchedInput | undefined>,
 ): Promise<Prepared> {
   const { ledger } = engine;
   const { source, folder } = located;
@@ -72,19 +96,37 @@ export async function prepareRun(
     const description = withFileDigests(stamp, isStored ? [] : await digestsOf(located, last.files));
     // Work that is under way goes on from its snapshot when the input has been moved away.
     const isArchived =
-      input && isUnderWay(candidate) && stored.startsWith(description) && !existsSync(resolve(folder, input));
-    const planSignature =
-      isStored || isArchived ? stored : input && (await renewed(stored, description, resolve(folder, input)));
+      input &&
+      isPath(input) &&
+      isUnderWay(candidate) &&
+      stored.startsWith(description) &&
+      !existsSync(resolve(folder, input));
+    let { source: ofSource } = last;
+    let planSignature: string | undefined = stored;
+    if (isStored || isArchived) planSignature = stored;
+    else if (!input || isPath(input))
+      planSignature = input && (await renewed(stored, description, resolve(folder, input)));
+    else if (stored !== description) planSignature = undefined;
+    // A retry, and each tick of a run that is under way, goes on from the snapshot.
+    else if (!goesOnWith && (candidate.state !== "running" || input === STANDARD_STREAM)) {
+      const { state = ofSource } =
+        (await fetch({ input, constraints: ofSource?.constraints }, ofSource?.version)) ?? {};
+      if (state?.sha256 !== ofSource?.sha256) continue;
+      ofSource = state && { ...ofSource, ...state };
+    }
     if (
       planSignature === undefined ||
       !(isStored || isArchived || (planSignature && (await imagesAreUnchanged(ledger.blobs, planId))))
     )
       continue;
-    if (planSignature !== stored && candidate === record)
-      await engine.change((change) => updateSetup(change, candidate, (setup) => ({ ...setup, planSignature })));
+    const remembered = { ...last, source: ofSource };
+    if ((planSignature !== stored || ofSource?.version !== last.source?.version) && candidate === record) {
+      const renewal = { planSignature, remembered: remembered as unknown as JsonObject };
+      await engine.change((change) => updateSetup(change, candidate, (setup) => ({ ...setup, ...renewal })));
+    }
     return {
       setup: { planId, planSignature, segments, history, inherited },
-      remembered: { ...last, rawCells },
+      remembered: { ...remembered, rawCells },
       budgetMicroUsd: budgetInForce(options.budgetUsd, last.ownBudgetUsd, candidate),
     };
   }
@@ -102,11 +144,12 @@ export async function prepareRun(
   // A job file that was saved in between may have been read as something other than what its digest stands for.
   const now = withFileDigests(await descriptionStamp(located, flags, skipInvalid), await digestsOf(located, files));
   const isSettled = !hasUnappliedSteps && description === now;
-  const input = options.rows ? undefined : job.input;
+  const input = options.rows || source.kind === "edition" ? undefined : job.input;
+  const fetched = input === undefined || isPath(input) ? undefined : await fetch(job);
   const { planJob } = await import("./plan-job.ts");
   // What `keepDone` was given for lies behind the job, unless this is still its trial.
   const keeps = options.keepDone ?? (goesOnWith?.setup.inForce && kept?.keepDone);
-  const context = { ledger, record: inForce, nowMs: engine.now(), store: true, setsAside: "all" as const };
+  const context = { ledger, record: inForce, nowMs: engine.now(), store: true, setsAside: "all" as const, fetched };
   const plan = async (): Promise<PlannedJob> => {
     const once = (): Promise<PlannedJob> => planJob(located, job, { ...options, keepDone: keeps }, context);
     const first = await once();
@@ -114,14 +157,19 @@ export async function prepareRun(
     return input !== undefined && first.changes && (await mendAnswers(engine)) ? once() : first;
   };
   const [planned, planSignature] =
-    input === undefined || !isSettled ? [await plan(), ""] : await signed(description, input, plan);
+    input === undefined || !isSettled
+      ? [await plan(), ""]
+      : fetched
+        ? [await plan(), description]
+        : await signed(description, input, plan);
   const { id, parts } = planned.plan;
   const inherited = parts.filter((key) => !key.startsWith(planPrefix(id)));
   return {
     setup: { planId: id, planSignature, segments: [], history: inForce?.setup.history, inherited },
     remembered: {
       flags,
-      input: input && relative(folder, input),
+      input: input && !fetched ? relative(folder, input) : input,
+      source: fetched && { ...fetched.state, constraints: job.constraints },
       files: files.length > 0 ? files : undefined,
       mediaDir: job.media?.dir,
       ownBudgetUsd: job.budget_usd,

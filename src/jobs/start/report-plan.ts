@@ -1,11 +1,13 @@
-import { basename } from "node:path";
 import { usdOf } from "../../cells/receipts.ts";
 import type { Selection } from "../../cells/selection.ts";
+import { sourceName } from "../../connectors/sources/source-name.ts";
 import { estimate, type StepEstimate } from "../../cost/estimate.ts";
 import { isCovered, liveOutlook, switchTime } from "../../cost/live-outlook.ts";
+import { monthOf } from "../../cost/monthly-budget.ts";
 import { pdfNote } from "../../cost/pdf-note.ts";
 import { isFree } from "../../cost/prices.ts";
 import { jobTotals, othersAnsweredBatches } from "../../ledger/batches/totals.ts";
+import { budgetOf } from "../../ledger/jobs/job-record.ts";
 import { State } from "../../plan/requests/request-states.ts";
 import { formatCount, formatUsd, plural } from "../../problems/format-amounts.ts";
 import type { Problem } from "../../problems/problem.ts";
@@ -17,8 +19,10 @@ import { deadlineNotes } from "./deadline-notes.ts";
 import type { PlanFacts } from "./plan-facts.ts";
 
 export async function reportPlan(facts: PlanFacts): Promise<CheckReport> {
-  const { selection, db, budgetMicroUsd, findings } = facts;
+  const { selection, db, findings } = facts;
   const { layout } = selection.plan;
+  const month = await monthOf(db, facts.name, layout.job.monthly_budget_usd, facts.nowMs);
+  const budgetMicroUsd = budgetOf({ budgetMicroUsd: facts.budgetMicroUsd, setup: { month } });
   const totals = db && (await jobTotals(db, facts.name));
   const unspent = budgetMicroUsd === undefined ? undefined : budgetMicroUsd - (totals?.spentMicroUsd ?? 0);
   const { deadline } = facts.runSettings;
@@ -29,7 +33,7 @@ export async function reportPlan(facts: PlanFacts): Promise<CheckReport> {
   const problems = [...estimated.problems, ...recallProblems(estimated.steps, unspent), ...(findings?.problems ?? [])];
   const report: CheckReport = {
     ok: problems.length === 0,
-    input: layout.job.input ? basename(layout.job.input) : "",
+    input: layout.job.input ? sourceName(layout.job.input) : "",
     rows: selection.rowCount,
     returned_rows: typeof facts.changes === "object" ? facts.changes.returnedRows : 0,
     detected: layout.detected,
@@ -103,6 +107,10 @@ function notesOn(report: CheckReport, facts: PlanFacts, budgetNotes: Map<string,
   const { selection, findings, triedUrls, hasUnappliedSteps } = facts;
   const { routes, layout } = selection.plan;
   const notes: Message[] = [];
+  if (layout.job.monthly_budget_usd !== undefined && report.budget_usd !== (facts.budgetMicroUsd ?? Number.NaN) / 1e6)
+    notes.push(
+      `The budget is what was spent before this month, and the monthly budget of ${formatUsd(layout.job.monthly_budget_usd)}.`,
+    );
   if (hasUnappliedSteps)
     notes.push("The job's steps have been edited since its last full run. This retry uses them as they were.");
   if (facts.lifted)

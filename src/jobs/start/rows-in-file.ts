@@ -15,13 +15,13 @@ export async function rowsInFile(path: string, { job, columns }: ResultLayout): 
   const ways = [job.key, ...Object.values(job.steps).map(({ group_by }) => group_by)].map((parts) =>
     listedColumns(parts, columns),
   );
-  const isWorkbook = (await inspectFile(path)) === "zip";
+  const isTable = !["text", "json"].includes(await inspectFile(path));
   const table = await openTable(path, { expectedColumns: ways.flat() }).catch((error: unknown) => {
-    if (isWorkbook || !(error instanceof RowmillError)) throw error;
+    if (isTable || !(error instanceof RowmillError)) throw error;
   });
   const header = new ColumnNames(table?.columns ?? []);
   const parts = ways.find((each) => each.length > 0 && each.every((name) => header.matches(name).length === 1));
-  const names = table && (parts || isWorkbook) ? await namesInTable(table, parts) : await linesIn(path);
+  const names = table && (parts || isTable) ? await namesInTable(table, parts) : await linesIn(path);
   const listed = names.filter((name) => !/^\|*$/.test(name));
   if (listed.length > 0) return listed;
   throw new RowmillError("empty_file", `${path} names no row. Give it one key on each line.`);

@@ -2,12 +2,16 @@ import { type Changes, loadChanges, saveChanges } from "../../cells/changes.ts";
 import type { Draft } from "../../cells/decisions/draft-decision.ts";
 import { Selection } from "../../cells/selection.ts";
 import { requireMediaDir } from "../../connectors/sinks/files/check-media-dir.ts";
+import { recordOutputsOf } from "../../connectors/sinks/records/record-output.ts";
+import { monthOf } from "../../cost/monthly-budget.ts";
+import { isBubble } from "../../definition/places.ts";
 import { mendAnswers } from "../../engine/collect/mend-answers.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { progressOf } from "../../engine/schedule/advance-job.ts";
 import type { JsonObject } from "../../json/json.ts";
 import { wakeBatches } from "../../ledger/batches/batches.ts";
 import { hasDecisionSince, insertDecision } from "../../ledger/jobs/decisions.ts";
+import { forgetOldEvents } from "../../ledger/jobs/events.ts";
 import { requireLock } from "../../ledger/jobs/job-lock.ts";
 import { hasRunInFull, type JobRecord } from "../../ledger/jobs/job-record.ts";
 import type { JobSetup, RunSettings } from "../../ledger/jobs/job-setup.ts";
@@ -20,10 +24,12 @@ import { jobInForce } from "../in-force.ts";
 import type { Located } from "../locate-job.ts";
 import { budgetAtStart } from "../lower-budget.ts";
 import type { RunOptions } from "../options.ts";
+import { rememberedOf } from "../remembered.ts";
 import { type CheckReport, ProblemsFound } from "./check-report.ts";
 import { requireConsent } from "./consent.ts";
 import type { Prepared } from "./prepare-run.ts";
 import { reportPlan } from "./report-plan.ts";
+import { requireWholeSource } from "./whole-source.ts";
 
 export interface Start {
   located: Located;
@@ -60,6 +66,10 @@ export async function selectPrepared(
 export async function approve(engine: Engine, start: Start, options: RunOptions): Promise<void> {
   const { located, record, prepared, runSettings, selection } = start;
   const { budgetMicroUsd, planned: findings } = prepared;
+  const { source: after, input = located.refresh?.after.url } = prepared.remembered;
+  const change = located.refresh ?? (after && { before: record && rememberedOf(jobInForce(record))?.source, after });
+  if (findings && change && !isBubble(input) && !options.allowShrink)
+    requireWholeSource(record, selection.plan, change);
   const changes = await changesOf(engine, start);
   const facts = {
     name: located.name,
@@ -99,6 +109,14 @@ export async function approve(engine: Engine, start: Start, options: RunOptions)
       ? await reportOn(new Selection(selection.cells, { sample: runSettings.sample }))
       : report;
   await requireConsent({ blobs: engine.ledger.blobs, record, selection, report, whole, changes }, options);
+  if (delivers(start))
+    await (await import("../delivery/try-sinks.ts")).trySinks(engine, located.name, selection, options.signal);
+}
+
+function delivers({ runSettings, selection }: Start): boolean {
+  return (
+    runSettings.sample === 0 && !runSettings.only?.isComparison && recordOutputsOf(selection.plan.layout.job).length > 0
+  );
 }
 
 export async function commitStart(engine: Engine, start: Start, isRetry: boolean): Promise<void> {
@@ -112,6 +130,8 @@ export async function commitStart(engine: Engine, start: Start, isRetry: boolean
     history: [...(prepared.setup.history ?? []), ...(setAside ? [setAside] : [])],
     lanes,
     runSettings,
+    month: await monthOf(engine.ledger.db, located.name, selection.plan.layout.job.monthly_budget_usd, engine.now()),
+    delivers: delivers(start) || undefined,
     remembered: prepared.remembered as unknown as JsonObject,
   };
   await selection.states.refresh(engine.ledger);
@@ -131,7 +151,12 @@ export async function commitStart(engine: Engine, start: Start, isRetry: boolean
     // A carry that is left out is made by the next start.
     if (decision && !isOvertaken) await insertDecision(change, decision.row);
     const budgetMicroUsd = budgetAtStart(prepared.budgetMicroUsd, start.record, await findJob(change.db, name));
-    await startJob(change, { ...job, budgetMicroUsd, commandId: located.commandId }, isRetry);
+    await startJob(
+      change,
+      { ...job, budgetMicroUsd, commandId: located.commandId, refreshed: located.refresh?.after },
+      isRetry,
+    );
+    await forgetOldEvents(change, name);
     await wakeBatches(change, name, ["planned", "prepared", "accepted"]);
   });
 }

@@ -46,6 +46,12 @@ export async function recentBatches(db: Sql, job: string, limit: number): Promis
   return rows.map(batchOf);
 }
 
+export async function remoteIdsOf(db: Sql, ids: number[]): Promise<Map<number, string | null>> {
+  const rows =
+    ids.length > 0 ? await db.selectFrom("batches").select(["id", "remote_id"]).where("id", "in", ids).execute() : [];
+  return new Map(rows.map(({ id, remote_id }) => [id, remote_id]));
+}
+
 export async function isKnownRemote(db: Sql, remoteId: string): Promise<boolean> {
   return (
     (await db.selectFrom("batches").select("id").where("remote_id", "=", remoteId).executeTakeFirst()) !== undefined

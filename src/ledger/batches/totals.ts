@@ -38,6 +38,15 @@ export async function jobTotals(db: Sql, job: string): Promise<JobTotals> {
   return totals;
 }
 
+/** What a job's batches cost that were sent before a time, its comparisons' too. */
+export async function spentBefore(db: Sql, job: string, ms: number): Promise<number> {
+  const ofJob = db
+    .selectFrom("batches")
+    .where((batch) => batch.or([batch("job", "=", job), batch("compared_for", "=", payerOf(job))]));
+  return (await ofJob.where("submitted_at", "<", ms).select(sum("cost_micro_usd").as("cost")).executeTakeFirstOrThrow())
+    .cost;
+}
+
 export interface QueueTotals {
   batches: number;
   load: number;

@@ -10,6 +10,8 @@ export interface JobEvent {
   detail: string;
 }
 
+const EVENTS_KEPT = 200;
+
 export async function recordEvent(
   { db, nowMs }: Change,
   job: string,
@@ -23,6 +25,18 @@ export async function recordEvent(
     .insertInto("events")
     .values({ id: await nextRevision(db), job, at: nowMs, code, ...texts })
     .execute();
+}
+
+/** A job that runs every hour would else gather these for ever. */
+export async function forgetOldEvents({ db }: Change, job: string): Promise<void> {
+  const oldest = db
+    .selectFrom("events")
+    .select("id")
+    .where("job", "=", job)
+    .orderBy("id", "desc")
+    .limit(1)
+    .offset(EVENTS_KEPT);
+  await db.deleteFrom("events").where("job", "=", job).where("id", "<=", oldest).execute();
 }
 
 /** The latest `limit`, oldest first. */

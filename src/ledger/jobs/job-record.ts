@@ -43,6 +43,9 @@ export interface AnyJob {
   lastCommand?: Command;
   /** What the latest check or start found. An edit removes it. */
   check?: StoredCheck;
+  delivery?: Delivery;
+  /** When its caller's `schedule` next fires. */
+  scheduledAtMs?: number;
   /** Whether servers drive the present run: each run of a caller's job, and of any other those that they were asked for. */
   isServed: boolean;
 }
@@ -53,11 +56,30 @@ export interface JobRecord extends AnyJob {
   progress: JobProgress;
 }
 
+/** How far a run has come in writing its results back. */
+export interface Delivery {
+  /** That of the run. */
+  started: number;
+  /** See `resultsStamp`. Those results have been delivered, or have met `failure`. */
+  stamp?: string;
+  written: number;
+  /** Records that have been deleted, and those that the sink would not take. */
+  gone: number;
+  refused: number;
+  failure?: Advice & { code: string };
+}
+
+export interface Schedule {
+  cron: string;
+  timezone: string;
+}
+
 export interface Caller {
   createdAtMs: number;
   /** The address at which it reached the server. */
   baseUrl: string;
   webhook?: { url: string; token: string };
+  schedule?: Schedule;
 }
 
 /** A definition together with its rows. It names no path. */
@@ -83,15 +105,21 @@ export interface Input {
   /** Absent until `url` has been fetched or `chunks` joined, which the next check or start does. */
   blobKey?: string;
   sha256?: string;
+  /** A URL or `bubble:TYPE`, which a refresh reads again. */
   url?: string;
-  /** The `input_number` of its chunks, and how many were promised. */
-  chunks?: { number: number; count?: number };
+  /** See `SourceBytes`, and `Passage`. */
+  version?: string;
+  endsInNewline?: boolean;
+  /** The constraints that it was read under, as JSON. */
+  readUnder?: string;
+  /** The `input_number` of its chunks, and how many chunks and rows were promised. */
+  chunks?: { number: number; count?: number; rows?: number };
 }
 
 export interface Command {
   /** The revision that queued it. */
   id: number;
-  kind: "check" | "start" | "retry" | "compare";
+  kind: "check" | "start" | "refresh" | "retry" | "compare";
   /** Those of the library's `check`, `run` or `retry`. */
   options: object;
   /** The number of the edition that it acts on, if the job has editions. */
@@ -110,6 +138,7 @@ export interface StoredCheck {
   replaces?: number;
   alreadyDone: number;
   batches: number;
+  bytes?: number;
   estimatedCostUsd: number | null;
   maxCostUsd: number | null;
   deadlineCostUsd?: number;
@@ -149,6 +178,15 @@ export function isStarted(job: AnyJob | undefined): job is JobRecord {
 /** Whether more than a sample has been started. */
 export function hasRunInFull(job: AnyJob | undefined): job is JobRecord {
   return (job?.setup?.inForce?.setup ?? job?.setup)?.runSettings.sample === 0;
+}
+
+/** The most that a job may have spent by the end of its present run. */
+export function budgetOf({
+  budgetMicroUsd,
+  setup,
+}: Pick<AnyJob, "budgetMicroUsd"> & { setup?: Pick<JobSetup, "month"> }): number | undefined {
+  const ofMonth = setup?.month && setup.month.spentBeforeMicroUsd + setup.month.budgetMicroUsd;
+  return ofMonth === undefined ? budgetMicroUsd : Math.min(ofMonth, budgetMicroUsd ?? Infinity);
 }
 
 export function isDrivenByServer({ state, isServed }: AnyJob): boolean {

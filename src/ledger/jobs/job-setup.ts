@@ -28,6 +28,10 @@ export interface JobSetup {
   /** Blob prefixes of the segments of earlier plans whose bodies this plan may still send. */
   inherited?: string[];
   runSettings: RunSettings;
+  /** Its `monthly_budget_usd`, and what it had spent before the month in which this run began. */
+  month?: { budgetMicroUsd: number; spentBeforeMicroUsd: number };
+  /** Whether the run writes results back, and so is not over until it has. */
+  delivers?: true;
   /** How the job was described, for the commands that are later given TARGET alone. */
   remembered: JsonObject;
   /** Present when this is a trial: the job as it stands apart from it. */
@@ -109,6 +113,8 @@ export interface JobProgress {
   /** These two hold the time of the deadline that they are about: from when the rest goes live, and once it has passed. */
   lateFor?: number;
   missed?: number;
+  /** Whether all that is left of the run is for its driver to write results back. */
+  awaitsDelivery?: boolean;
   /** Other jobs' open batches that this one waits for. */
   awaited?: number[];
   outputs?: OutputRecord[];

@@ -4,7 +4,7 @@ import { RowmillError } from "../../problems/rowmill-error.ts";
 import { wakeBatches } from "../batches/batches.ts";
 import { AT_ONCE, type Change, type Sql } from "../ledger.ts";
 import type { JobRow } from "../tables.ts";
-import { type AnyJob, blankJob, type Command, isStarted, type JobRecord } from "./job-record.ts";
+import { type AnyJob, blankJob, type Command, type Input, isStarted, type JobRecord } from "./job-record.ts";
 import type { JobProgress, JobSetup, JobState } from "./job-setup.ts";
 import { isSideJob, payerOf } from "./side-jobs.ts";
 
@@ -67,22 +67,28 @@ export async function saveJob({ db, revision }: Change, job: AnyJob): Promise<vo
 export interface JobStart extends Pick<JobRecord, "name" | "target" | "budgetMicroUsd" | "setup" | "progress"> {
   /** The queued command that this start carries out, if any. */
   commandId: number | undefined;
+  /** For a refresh: the rows that its source gave, which take the place of those in force. */
+  refreshed?: Input;
 }
 
 /**
  * Sets the job running on new settings. Only a retry lifts a cancel, unless that was of a trial alone. Its command is cleared in
  * the same change, so a crash can neither lose that command nor have it carried out twice.
  */
-export async function startJob(change: Change, { commandId, ...start }: JobStart, isRetry: boolean): Promise<void> {
+export async function startJob(
+  change: Change,
+  { commandId, refreshed, ...start }: JobStart,
+  isRetry: boolean,
+): Promise<void> {
   const { db, revision, nowMs } = change;
   const job = (await findAnyJob(db, start.name)) ?? blankJob(start.name, nowMs);
   const isQueued = commandId !== undefined;
   if (isQueued && job.command?.id !== commandId) {
     throw new RowmillError("cancelled", "The command was cancelled or replaced while its rows were being checked.");
   }
-  const appliesDraft = isQueued && !isRetry && start.setup.runSettings.sample === 0;
+  const appliesDraft = isQueued && !isRetry && start.setup.runSettings.sample === 0 && job.command?.kind !== "refresh";
   await saveJob(change, {
-    ...job,
+    ...(refreshed ? withRefreshed(job, refreshed) : job),
     ...start,
     ...NO_REASON,
     ...(job.setup?.inForce?.state === "finished" && { cancelled: false }),
@@ -96,6 +102,23 @@ export async function startJob(change: Change, { commandId, ...start }: JobStart
     nextAtMs: AT_ONCE,
     isServed: isQueued || job.caller !== undefined,
   });
+}
+
+/** A draft that has only another definition goes on with the newest rows. */
+export function withRefreshed(job: AnyJob, input: Input): AnyJob {
+  const { applied, draft } = job;
+  const hasSameRows = draft && draft.input.blobKey === applied?.input.blobKey;
+  return { ...job, applied: applied && { ...applied, input }, draft: hasSameRows ? { ...draft, input } : draft };
+}
+
+export async function jobsScheduledBy(db: Sql, nowMs: number): Promise<string[]> {
+  const due = db
+    .selectFrom("jobs")
+    .select("name")
+    .where("scheduled_at", "<=", nowMs)
+    .where("state", "!=", "running")
+    .where("command", "is", null);
+  return (await due.execute()).map(({ name }) => name);
 }
 
 /**
@@ -254,6 +277,8 @@ function rowOf(job: AnyJob): Omit<JobRow, "made" | "announced_version"> {
     last_command: stored(job.lastCommand),
     last_check: stored(job.check),
     is_served: Number(job.isServed),
+    delivery: stored(job.delivery),
+    scheduled_at: job.scheduledAtMs ?? null,
   };
 }
 
@@ -282,5 +307,7 @@ function jobOf(row: JobRow): AnyJob {
     lastCommand: parsed(row.last_command),
     check: parsed(row.last_check),
     isServed: row.is_served === 1,
+    delivery: parsed(row.delivery),
+    scheduledAtMs: row.scheduled_at ?? undefined,
   };
 }

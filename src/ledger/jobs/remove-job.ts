@@ -25,7 +25,7 @@ export async function removeJob(change: Change, name: string, isShared: (manifes
 
 /** Enough for a job that has never been started. */
 export async function removeRecord({ db }: Change, name: string): Promise<void> {
-  for (const table of ["events", "chunks", "webhooks", "idempotency_keys"] as const) {
+  for (const table of ["events", "deliveries", "chunks", "webhooks", "idempotency_keys"] as const) {
     await db.deleteFrom(table).where("job", "=", name).execute();
   }
   await db.deleteFrom("decisions").where("job_hash", "=", jobHash(name)).execute();

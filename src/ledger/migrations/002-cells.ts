@@ -40,6 +40,11 @@ export async function cellsAndOneJobRecord(db: Sql, { bytes }: SqlTypes): Promis
     `create table decisions (
       id bigint primary key, job_hash text not null, kind text not null, at bigint not null, token text not null)`,
     "create index decisions_of_job on decisions (job_hash, id)",
+    `create table deliveries (
+      job text not null, sink text not null, id text not null, digests text not null, unsure text,
+      primary key (job, sink, id))`,
+    "alter table jobs add column delivery text",
+    "alter table jobs add column scheduled_at bigint",
     // The text inside is not touched, and a null stays null.
     ...Object.entries(JSON_COLUMNS).map(([table, columns]) => {
       const wrapped = columns.map((column) => `${column} = '{"format":2,"value":' || ${column} || '}'`);

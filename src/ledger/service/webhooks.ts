@@ -14,10 +14,20 @@ export async function unannouncedJobs(db: Sql, name?: string): Promise<string[]>
   return (await jobs.execute()).map((job) => job.name);
 }
 
+const KEPT_MS = 7 * 86_400_000;
+
 export type NewWebhook = Pick<WebhookRow, "id" | "job" | "url" | "token" | "body">;
 
 /** Queues a webhook, and notes that it covers all that has happened to its job so far. */
+
 export async function queueWebhook({ db, nowMs }: Change, webhook: NewWebhook): Promise<void> {
+  // Only a job's latest is shown.
+  await db
+    .deleteFrom("webhooks")
+    .where("job", "=", webhook.job)
+    .where("next_at", "is", null)
+    .where("made_at", "<", nowMs - KEPT_MS)
+    .execute();
   await db
     .insertInto("webhooks")
     .values({ ...webhook, made_at: nowMs, state: "pending", attempts: 0, next_at: AT_ONCE, last_error: "" })

@@ -1,5 +1,5 @@
 import type { ResultLayout, StepLayout } from "../../connectors/sinks/job-results.ts";
-import type { Source } from "../../connectors/sources/open-source.ts";
+import type { OpenedRows } from "../../connectors/sources/open-rows.ts";
 import { firstMenu, roundsOf } from "../../definition/choices/choice-menus.ts";
 import type { Job, Step } from "../../definition/job-schema.ts";
 import { topFields } from "../../definition/schema-forms.ts";
@@ -9,7 +9,7 @@ import { withReads } from "../pipeline/step-graph.ts";
 import { collectFindings } from "../render/compile-job.ts";
 import { providerOf } from "../render/step-requests.ts";
 
-export function resultLayout(job: Job, { table, readyMade }: Source, hosts: Record<string, string>): ResultLayout {
+export function resultLayout(job: Job, { table, readyMade }: OpenedRows, hosts: Record<string, string>): ResultLayout {
   const { columns, writtenHeaders, detected } = table;
   const resultLines = readyMade !== undefined && adapterFor(readyMade.provider).readyMade?.resultLines === true;
   const steps = Object.entries(job.steps).map(([name, step]) => stepLayout(name, step, readyMade?.provider, hosts));

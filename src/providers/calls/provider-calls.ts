@@ -132,7 +132,12 @@ export class ProviderCalls {
     const json = isFlex && flexMember ? Buffer.concat([Buffer.from(`{${flexMember},`), body.subarray(1)]) : body;
     let reply: WholeReply;
     try {
-      reply = await this.#http.post(path, json, isOwnServer ? 0 : isFlex ? FLEX_TIMEOUT_MS : LONG_TIMEOUT_MS);
+      reply = await this.#http.exchange(
+        "POST",
+        path,
+        json,
+        isOwnServer ? 0 : isFlex ? FLEX_TIMEOUT_MS : LONG_TIMEOUT_MS,
+      );
     } catch (error) {
       const { message } = error as Error;
       return error instanceof NotSent

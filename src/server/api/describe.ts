@@ -1,3 +1,6 @@
+import { requireAllowedType } from "../../connectors/bubble/allowed-types.ts";
+import { sourceName } from "../../connectors/sources/source-name.ts";
+import { bubbleTypeOf, isBubble } from "../../definition/places.ts";
 import { excerpt } from "../../definition/template-error.ts";
 import { numberOf } from "../../definition/typed-text.ts";
 import {
@@ -7,7 +10,7 @@ import {
   writtenStepSchema,
 } from "../../definition/written-job.ts";
 import { refuseBadUrl } from "../../http/public-http.ts";
-import type { Caller } from "../../ledger/jobs/job-record.ts";
+import type { Caller, Input, Schedule } from "../../ledger/jobs/job-record.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import type { Settings } from "../service.ts";
 import type { Definition } from "./requests.ts";
@@ -17,7 +20,7 @@ const OUTPUT_NAME = /^[\p{L}\p{N}][\p{L}\p{N} ._()-]{0,59}$/u;
 const NUMERIC_PARAM = /^(?:temperature|top_?[pk]|n|seed|dimensions|output_compression)$|(?:tokens|penalty|_usd)$/i;
 
 /** The job that a request describes, by the job file's keys or as one step written flat. */
-export function jobOf(definition: Definition): WrittenJob {
+export function jobOf(definition: Definition, { environment }: Settings): WrittenJob {
   const { steps, ...rest } = definition;
   const among = (shape: object): object =>
     Object.fromEntries(Object.entries(rest).filter(([key]) => Object.hasOwn(shape, key)));
@@ -27,7 +30,8 @@ export function jobOf(definition: Definition): WrittenJob {
     throw new RowmillError("unknown_key", `A job with steps takes ${flatKey} inside a step, not beside them.`);
   }
   for (const { path } of definition.outputs ?? []) {
-    if (OUTPUT_NAME.test(path)) continue;
+    if (isBubble(path)) requireAllowedType(bubbleTypeOf(path), environment);
+    if (isBubble(path) || OUTPUT_NAME.test(path)) continue;
     const message = `An output's path is only its name here, such as feed.tsv, and ${excerpt(path)} is not one.`;
     throw new RowmillError("local_path_refused", message);
   }
@@ -52,6 +56,17 @@ export async function checkedUrl({ allowPrivateUrls }: Settings, field: string, 
     throw new RowmillError(code, `${field}: ${message}`);
   });
   return new URL(url).href;
+}
+
+/** An input that is yet to be read. */
+export async function sourceInput(settings: Settings, given: string): Promise<Input> {
+  if (isBubble(given.trim())) requireAllowedType(bubbleTypeOf(given.trim()), settings.environment);
+  const url = isBubble(given.trim()) ? given.trim() : await checkedUrl(settings, "input_url", given);
+  return { url, name: sourceName(url) };
+}
+
+export function scheduleOf({ schedule, timezone }: { schedule?: string; timezone?: string }): Schedule | undefined {
+  return schedule ? { cron: schedule, timezone: timezone || "UTC" } : undefined;
 }
 
 export async function webhookOf(settings: Settings, url: string, token = ""): Promise<NonNullable<Caller["webhook"]>> {

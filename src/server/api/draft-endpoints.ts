@@ -1,7 +1,7 @@
-import { unescape as unescaped } from "node:querystring";
-import { Readable } from "node:stream";
 import { z } from "zod";
 import { removeBlobs } from "../../blobs/remove-blobs.ts";
+import { fileTooLarge, MAX_FILE_BYTES } from "../../connectors/sources/source.ts";
+import { fileName } from "../../connectors/sources/source-name.ts";
 import { requireJob, unlessUnknown } from "../../jobs/change-job.ts";
 import { addChunk, chunkedInput, storeChunk } from "../../jobs/drafts/chunks.ts";
 import {
@@ -13,7 +13,8 @@ import {
   removeUnstarted,
   twoInputs,
 } from "../../jobs/drafts/drafts.ts";
-import { fileName, fileTooLarge, MAX_FILE_BYTES, storeFile } from "../../jobs/drafts/stored-input.ts";
+import { storeFile } from "../../jobs/drafts/stored-input.ts";
+import { putSchedule } from "../../jobs/queue/schedules.ts";
 import { stringifyRecord } from "../../json/stringify-json.ts";
 import type { Edition } from "../../ledger/jobs/job-record.ts";
 import { change } from "../../ledger/ledger.ts";
@@ -23,11 +24,11 @@ import { RowmillError } from "../../problems/rowmill-error.ts";
 import { changeOnce, earlierCall } from "../jobs/change-once.ts";
 import { newJobName } from "../jobs/job-id.ts";
 import { previewOf } from "../jobs/preview.ts";
-import { checkedUrl, jobOf, webhookOf } from "./describe.ts";
+import { jobOf, scheduleOf, sourceInput, webhookOf } from "./describe.ts";
 import { type Call, endpoint } from "./endpoint.ts";
 import { changeAndReply, idempotencyKeyOf, replyWithJob } from "./job-endpoints.ts";
 import { jobViewSchema } from "./job-reply.ts";
-import { chunkSchema, createSchema, definitionSchema, fileQuery, previewSchema } from "./requests.ts";
+import { chunkSchema, createSchema, definitionSchema, fileQuery, previewSchema, sourceSchema } from "./requests.ts";
 import { previewReplySchema } from "./row-replies.ts";
 
 export const DRAFT_ENDPOINTS = [
@@ -49,14 +50,14 @@ export const DRAFT_ENDPOINTS = [
     body: chunkSchema,
     reply: jobViewSchema,
     async answer(call) {
-      const { chunk_index, input_number = 0, rows, chunk_count: count, replace } = call.body;
+      const { chunk_index, input_number = 0, rows, chunk_count: count, row_count, replace } = call.body;
       await editionOf(call);
       const chunk = await storeChunk(call.front.ledger.blobs, { job: call.name, input_number, chunk_index }, rows);
       // The blob's key holds the input's number.
       const request = { ...chunk, input_number: undefined, replace: replace || undefined };
       return changeAndReply(call, {
         once: { verb: "rows", key: idempotencyKeyOf(call), request },
-        apply: (write, job) => addChunk(write, job, chunk, { count, replace }),
+        apply: (write, job) => addChunk(write, job, chunk, { count, rows: row_count, replace }),
       });
     },
   }),
@@ -75,8 +76,20 @@ export const DRAFT_ENDPOINTS = [
       refuseFormData(call.context.req.raw);
       await editionOf(call);
       const name = fileName(call.query.name ?? "", type);
-      const file = await storeFile(call.front.ledger.blobs, call.name, name, body ?? Readable.from([]));
+      const file = await storeFile(call.front.ledger.blobs, call.name, { name, bytes: body ?? [] });
       return changeAndReply(call, { blobKey: file.blobKey, apply: (write, job) => putFile(write, job, file) });
+    },
+  }),
+  endpoint({
+    operation: "putSource",
+    method: "put",
+    path: "/v1/jobs/{id}/source",
+    summary: "Takes the input for the job's next start from a URL or from Bubble",
+    body: sourceSchema,
+    reply: jobViewSchema,
+    async answer(call) {
+      const input = await sourceInput(call.front.settings, call.body.input_url);
+      return changeAndReply(call, { apply: (write, job) => putFile(write, job, input) });
     },
   }),
   endpoint({
@@ -98,7 +111,7 @@ export const DRAFT_ENDPOINTS = [
     body: definitionSchema,
     reply: jobViewSchema,
     async answer(call) {
-      const definition = jobOf(call.body);
+      const definition = jobOf(call.body, call.front.settings);
       return changeAndReply(call, {
         apply: (write, job) => putDefinition(write, job, definition, call.body.budget_usd),
       });
@@ -151,18 +164,20 @@ async function createJob(call: Call<z.infer<typeof createSchema>, unknown>): Pro
   const { input_url, webhook_url, chunk_count: chunkCount, budget_usd: budgetUsd } = body;
   const rows = body.rows?.length ? body.rows : undefined;
   if ([rows ?? chunkCount, upload, input_url].filter(Boolean).length > 1) throw twoInputs();
-  const url = input_url && (await checkedUrl(settings, "input_url", input_url));
-  const definition = jobOf(body);
+  const source = input_url ? await sourceInput(settings, input_url) : undefined;
+  const definition = jobOf(body, settings);
   const webhook = webhook_url ? await webhookOf(settings, webhook_url, body.webhook_token) : undefined;
 
   const name = newJobName();
   const chunk = rows && (await storeChunk(ledger.blobs, { job: name, input_number: 0, chunk_index: 0 }, rows));
   const uploaded =
     upload &&
-    (await storeFile(ledger.blobs, name, fileName(upload.name, upload.type), [
-      Buffer.from(await upload.arrayBuffer()),
-    ]));
-  const file = url ? { url, name: fileName(unescaped(new URL(url).pathname)) } : uploaded;
+    (await storeFile(ledger.blobs, name, {
+      name: fileName(upload.name, upload.type),
+      bytes: [Buffer.from(await upload.arrayBuffer())],
+    }));
+  const file = source ?? uploaded;
+  const schedule = scheduleOf(body);
   const title = body.title ?? file?.name ?? "";
   const request = {
     job: definition,
@@ -171,16 +186,18 @@ async function createJob(call: Call<z.infer<typeof createSchema>, unknown>): Pro
     budgetUsd,
     title,
     rows,
-    file: file && { ...file, blobKey: undefined },
+    schedule,
+    file: file && { ...file, blobKey: undefined, endsInNewline: undefined },
   };
   let made: string | undefined;
   try {
     made = await change(ledger, Date.now(), async (write) => {
       const earlier = await earlierCall(write, { scope: "create", key: idempotencyKeyOf(call), job: name }, request);
       if (earlier) return earlier;
-      const input = file ?? chunkedInput(0, chunkCount);
+      const input = file ?? chunkedInput(0, chunkCount, body.row_count);
       await createDraft(write, { name, title, budgetUsd, definition, input, webhook, baseUrl });
       if (chunk) await saveChunk(write, chunk);
+      if (schedule) await putSchedule(write, await requireJob(write.db, name), schedule);
       return name;
     });
     return made;

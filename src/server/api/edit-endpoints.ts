@@ -1,11 +1,11 @@
-import { Readable } from "node:stream";
 import { z } from "zod";
+import { fileName } from "../../connectors/sources/source-name.ts";
 import { requireJob } from "../../jobs/change-job.ts";
 import type { Deciding } from "../../jobs/decisions/decide.ts";
 import { importSheet } from "../../jobs/decisions/import-sheet.ts";
 import { listPins } from "../../jobs/decisions/list-pins.ts";
 import { pinRows } from "../../jobs/decisions/pin-rows.ts";
-import { fileName, inputFileOf, storeFile } from "../../jobs/drafts/stored-input.ts";
+import { inputFileOf, storeFile } from "../../jobs/drafts/stored-input.ts";
 import { earlierCall } from "../jobs/change-once.ts";
 import { shortened } from "../jobs/result-pages.ts";
 import { MAX_PAGE_ROWS } from "../limits.ts";
@@ -136,7 +136,7 @@ export const EDIT_ENDPOINTS = [
       refuseFormData(context.req.raw);
       const deciding = await decidingOf(call);
       const name = fileName(query.name ?? "", headers.get("content-type") ?? "");
-      const file = await storeFile(blobs, call.name, name, body ?? Readable.from([]));
+      const file = await storeFile(blobs, call.name, { name, bytes: body ?? [] });
       const { yes, as_is: asIs, encoding, delimiter, sheet, header_row: headerRow } = query;
       const options = { yes, dryRun: !yes, asIs, encoding, delimiter, sheet, headerRow };
       const { edits, warnings, ...counts } = await inputFileOf(blobs, file)

@@ -23,7 +23,10 @@ export const FILE_ENDPOINTS = [
       refuseFormData(request);
       await editionOf(call);
       const bytes = await readAtMost(request, MAX_NAMED_FILE_BYTES, "shorten it, or join its rows to the input");
-      const file = { ...(await storeFile(call.front.ledger.blobs, call.name, name, [bytes])), bytes: bytes.length };
+      const file = {
+        ...(await storeFile(call.front.ledger.blobs, call.name, { name, bytes: [bytes] })),
+        bytes: bytes.length,
+      };
       return changeAndReply(call, { blobKey: file.blobKey, apply: (write, job) => putUpload(write, job, file) });
     },
   }),

@@ -1,6 +1,13 @@
 import { z } from "zod";
 import { requireJob, unlessUnknown } from "../../jobs/change-job.ts";
-import { type CommandOptions, queueCheck, queueRetry, queueStart } from "../../jobs/queue/queue-command.ts";
+import {
+  type CommandOptions,
+  queueCheck,
+  queueRefresh,
+  queueRetry,
+  queueStart,
+} from "../../jobs/queue/queue-command.ts";
+import { putSchedule } from "../../jobs/queue/schedules.ts";
 import { stopJob } from "../../jobs/queue/stop-job.ts";
 import { requireDeadlineForm } from "../../jobs/start/deadline.ts";
 import { recentBatches } from "../../ledger/batches/batches.ts";
@@ -8,14 +15,15 @@ import { hasDriver } from "../../ledger/jobs/job-lock.ts";
 import { allJobNames } from "../../ledger/jobs/jobs.ts";
 import { changeOnce, type JobCall } from "../jobs/change-once.ts";
 import { viewJob } from "../jobs/view-job.ts";
+import { scheduleOf } from "./describe.ts";
 import { type Call, endpoint } from "./endpoint.ts";
 import { type JobView, jobViewSchema } from "./job-reply.ts";
-import { checkSchema, pageOf, pageQuery, retrySchema, startSchema } from "./requests.ts";
+import { checkSchema, pageOf, pageQuery, refreshSchema, retrySchema, scheduleSchema, startSchema } from "./requests.ts";
 import { batchesSchema, paging } from "./row-replies.ts";
 
 const BATCHES_SHOWN = 200;
 const MAX_PAGE_JOBS = 100;
-const QUEUES = { check: queueCheck, start: queueStart, retry: queueRetry };
+const QUEUES = { check: queueCheck, start: queueStart, refresh: queueRefresh, retry: queueRetry };
 
 export function replyWithJob({ front, name, baseUrl }: Call<unknown, unknown>): Promise<JobView> {
   return viewJob(front, front.ledger.db, name, baseUrl);
@@ -31,13 +39,18 @@ export async function changeAndReply(call: Call<unknown, unknown>, change: JobCa
 }
 
 async function queueAndReply(
-  call: Call<{ budget_usd?: number; chunk_count?: number; idempotency_key?: string }, unknown>,
+  call: Call<{ budget_usd?: number; chunk_count?: number; row_count?: number; idempotency_key?: string }, unknown>,
   verb: keyof typeof QUEUES,
   options: CommandOptions,
 ): Promise<JobView> {
-  const { budget_usd: budgetUsd, chunk_count: chunkCount } = call.body;
+  const { budget_usd: budgetUsd, chunk_count: chunkCount, row_count: rowCount } = call.body;
   const key = idempotencyKeyOf(call);
-  const facts = { isLocked: await hasDriver(call.front.ledger, call.name), chunkCount, isNew: key !== undefined };
+  const facts = {
+    isLocked: await hasDriver(call.front.ledger, call.name),
+    chunkCount,
+    rowCount,
+    isNew: key !== undefined,
+  };
   return changeAndReply(call, {
     once: { verb, key, request: { options, budgetUsd, chunkCount, idempotencyKey: key } },
     apply: (write, job) => QUEUES[verb](write, job, { ...options, budgetUsd }, facts),
@@ -53,6 +66,7 @@ function planOptions(body: z.infer<typeof startSchema>): CommandOptions {
     skipInvalid: body.skip_invalid || undefined,
     yes: body.yes || undefined,
     keepDone: body.keep_done || undefined,
+    urls: body.urls || undefined,
   };
 }
 
@@ -109,6 +123,24 @@ export const JOB_ENDPOINTS = [
     body: startSchema,
     reply: jobViewSchema,
     answer: (call) => queueAndReply(call, "start", planOptions(call.body)),
+  }),
+  endpoint({
+    operation: "refreshJob",
+    method: "post",
+    path: "/v1/jobs/{id}/refresh",
+    summary: "Reads the job's source again, and buys what has changed",
+    body: refreshSchema,
+    reply: jobViewSchema,
+    answer: (call) => queueAndReply(call, "refresh", planOptions(call.body)),
+  }),
+  endpoint({
+    operation: "putSchedule",
+    method: "put",
+    path: "/v1/jobs/{id}/schedule",
+    summary: "Sets the times at which the job is refreshed. With no schedule, there are none",
+    body: scheduleSchema,
+    reply: jobViewSchema,
+    answer: (call) => changeAndReply(call, { apply: (write, job) => putSchedule(write, job, scheduleOf(call.body)) }),
   }),
   endpoint({
     operation: "cancelJob",

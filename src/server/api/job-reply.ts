@@ -12,6 +12,10 @@ export const jobViewSchema = z
     from_command_line: field(z.boolean(), false),
     has_results: field(z.boolean(), true, "Whether it has ever been started, and so has rows to read."),
     has_draft: field(z.boolean(), false, "Whether it has a definition or rows that no start in full has applied."),
+    has_source: field(z.boolean(), true, "Whether its rows come from a URL or Bubble, which a refresh reads again."),
+    schedule: field(z.string(), "0 6 * * 1"),
+    timezone: field(z.string(), "Europe/Berlin"),
+    next_run_at: time("2027-01-11T05:00:00.000Z"),
     outputs: field(
       z.array(z.object({ name: z.string(), url: z.string().describe("Unguessable, and needs no header.") })),
       [{ name: "results.csv", url: `https://rowmill.example.com/files/${ID}/9d3e/results.csv` }],
@@ -29,6 +33,7 @@ export const jobViewSchema = z
       replaces: field(z.int(), 0, "The done cells whose values they would replace."),
       already_done: field(z.int(), 0),
       batches: field(z.int(), 3),
+      bytes: field(z.int(), 31200000, "Of the requests that would be sent."),
       has_estimate: field(z.boolean(), true),
       estimated_cost_usd: field(z.number(), 20.8),
       has_max_cost: field(z.boolean(), true),

@@ -3,6 +3,7 @@ import { type Advice, type JobRemedy, reworded } from "../../problems/remedies.t
 /** Over HTTP, flags are fields and commands are calls. */
 const WORDS: Record<JobRemedy, string> = {
   raise_budget: "Start it again with a higher budget.",
+  raise_monthly_budget: "Raise monthly_budget_usd, or start it again next month.",
   run_other_rows: "Start the job again for the others.",
   retry_cancelled: "It stays cancelled until a retry.",
   retry_failed: "Only a retry sends those again.",
@@ -27,6 +28,7 @@ const WORDS: Record<JobRemedy, string> = {
   set_header_row: "Set header_row to the header's number, as a spreadsheet shows it.",
   set_sheet: "To read another, set sheet.",
   allow_shrink: "If the loss is right, get this output once with ?allow_shrink=yes.",
+  allow_smaller_source: "If the input is right, refresh with yes.",
   fetch_again: "A retry fetches the answer again if the provider still has it, and buys it again if not.",
   plan_again: "Start the job again. The answers that were paid for are kept.",
   renew_cells: "Start the job for them.",

@@ -8,6 +8,11 @@ const flag = (meaning: string): z.ZodOptional<z.ZodBoolean> => z.boolean().optio
 const rows = z.array(z.record(z.string(), z.unknown())) as unknown as z.ZodType<JsonObject[]>;
 const budget_usd = writtenJobSchema.shape.budget_usd;
 const chunk_count = z.int().positive().max(MAX_CHUNKS).optional().describe("How many chunks there are in all.");
+const row_count = z
+  .int()
+  .positive()
+  .optional()
+  .describe("How many rows the chunks hold in all. A start with any other number is refused.");
 const idempotency_key = z.string().max(1000).optional().describe("The same as the Idempotency-Key header.");
 const webhook_url = z.string().max(4000).describe("Called once whenever the job finishes, pauses or is cancelled.");
 const webhook_token = z.string().max(4000).optional().describe("Sent with each webhook as a bearer token.");
@@ -21,9 +26,20 @@ export const definitionSchema = writtenJobSchema
 
 export type Definition = z.infer<typeof definitionSchema>;
 
+export const scheduleSchema = z.strictObject({
+  schedule: z
+    .string()
+    .max(200)
+    .optional()
+    .describe("Five fields of cron, such as 0 6 * * 1. The job is refreshed at those times."),
+  timezone: z.string().max(100).optional().describe("Such as Europe/Berlin. Default: UTC."),
+});
+
 export const createSchema = definitionSchema.extend({
+  ...scheduleSchema.shape,
+  row_count,
   title: z.string().max(200).optional().describe("For people. Default: the file's name."),
-  input_url: z.string().max(4000).optional().describe("A CSV, TSV, XLSX, JSON or JSON Lines file."),
+  input_url: z.string().max(4000).optional().describe("The URL of a data file, a Google Sheets link, or bubble:TYPE."),
   rows: rows.optional().describe("The rows of a small job, or chunk 0 of a larger one."),
   chunk_count,
   webhook_url: webhook_url.optional(),
@@ -39,6 +55,7 @@ export const chunkSchema = z.strictObject({
     .describe("The first is 0. Row order is chunk order."),
   rows,
   chunk_count,
+  row_count,
   input_number: z
     .int()
     .nonnegative()
@@ -49,6 +66,7 @@ export const chunkSchema = z.strictObject({
 });
 
 export const checkSchema = z.strictObject({
+  urls: flag("Also try each media URL."),
   budget_usd,
   sample: z.int().nonnegative().optional().describe("Only this many rows, spread over the input. 0 is all."),
   live: flag("Use the ordinary endpoint, at its full price."),
@@ -63,10 +81,15 @@ export const checkSchema = z.strictObject({
 });
 
 export const startSchema = checkSchema.extend({
+  row_count,
   chunk_count,
   skip_invalid: flag("Run the good rows. The bad ones come out as invalid."),
   yes,
 });
+
+export const refreshSchema = startSchema.omit({ sample: true, chunk_count: true, row_count: true });
+
+export const sourceSchema = z.strictObject({ input_url: createSchema.shape.input_url.unwrap() });
 
 export const retrySchema = z.strictObject({
   budget_usd,
@@ -101,6 +124,9 @@ export const sampleWebhookSchema = z.strictObject({ webhook_url, webhook_token }
 
 export const pageQuery = z.strictObject({ cursor, limit });
 export const rowsQuery = pageQuery.extend({ status: rowStatusSchema.optional(), step: z.string().optional() });
+export const keyedRowsQuery = rowsQuery.extend({
+  key: z.string().optional().describe("Only the row with this key, or the rows of several with commas between."),
+});
 export const problemsQuery = pageQuery.extend({ kind: z.enum(["problems", "warnings"]).optional() });
 export const fileQuery = z.strictObject({ name: z.string().optional().describe("Such as catalog.xlsx.") });
 export const importQuery = fileQuery.extend({

@@ -5,7 +5,7 @@ import { sendOutput } from "../files/outputs.ts";
 import { rowsPage, tablePage } from "../jobs/result-pages.ts";
 import { endpoint } from "./endpoint.ts";
 import { forCaller } from "./remedy-words.ts";
-import { outputQuery, pageOf, problemsQuery, rowsQuery } from "./requests.ts";
+import { keyedRowsQuery, outputQuery, pageOf, problemsQuery, rowsQuery } from "./requests.ts";
 import { problemsPageSchema, rowsPageSchema, tablePageSchema } from "./row-replies.ts";
 
 export const RESULT_ENDPOINTS = [
@@ -34,7 +34,7 @@ export const RESULT_ENDPOINTS = [
     method: "get",
     path: "/v1/jobs/{id}/rows",
     summary: "Pages the results in row order, one entry for each row and step",
-    query: rowsQuery,
+    query: keyedRowsQuery,
     reply: rowsPageSchema,
     async answer({ front, name, query, baseUrl }) {
       const job = await requireJob(front.ledger.db, name);

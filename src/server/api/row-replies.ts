@@ -19,7 +19,16 @@ const answerSchema = z.object({
   run_id: z.string().describe("For Sume, what previous_run_id takes."),
 });
 
-export const rowsPageSchema = z.object({ rows: z.array(z.object({ ...place, ...answerSchema.shape })), ...paging });
+export const rowsPageSchema = z.object({
+  rows: z.array(
+    z.object({
+      ...place,
+      ...answerSchema.shape,
+      batch_id: z.string().describe("The provider's id of the batch or queue that it was last sent in."),
+    }),
+  ),
+  ...paging,
+});
 
 export const tablePageSchema = z.object({
   columns: z.array(z.string()),

@@ -1,14 +1,15 @@
 import { setTimeout } from "node:timers/promises";
-import { driveJob } from "../../engine/schedule/drive-job.ts";
+import { driveAndDeliver } from "../../jobs/delivery/drive-and-deliver.ts";
 import { locateJob } from "../../jobs/locate-job.ts";
 import { carryOut } from "../../jobs/queue/carry-out.ts";
+import { fireSchedules } from "../../jobs/queue/schedules.ts";
 import { inSession } from "../../jobs/session.ts";
 import { jobHash } from "../../ledger/jobs/job-lock.ts";
 import { isDrivenByServer } from "../../ledger/jobs/job-record.ts";
 import { findAnyJob, findJob, jobsToServe } from "../../ledger/jobs/jobs.ts";
 import { isSideJob, payerOf } from "../../ledger/jobs/side-jobs.ts";
 import { prepareFeeds } from "../files/feeds.ts";
-import { mediaUrl } from "../files/media.ts";
+import { mediaUrl, SERVED_MEDIA } from "../files/media.ts";
 import { carryOutComparison } from "../jobs/comparisons.ts";
 import { logFault, type Service } from "../service.ts";
 import type { Duty, Rounds } from "./rounds.ts";
@@ -37,6 +38,7 @@ export class JobRunner implements Duty {
   }
 
   async look(): Promise<void> {
+    await fireSchedules(this.#service.ledger, Date.now());
     const jobs = await jobsToServe(this.#service.ledger.db);
     for (const [name, task] of this.#tasks) {
       // A new command interrupts anything, and planning also stops for a command that is no longer there.
@@ -93,7 +95,7 @@ export class JobRunner implements Duty {
       task.isPlanning = false;
       const job = await findJob(ledger.db, name);
       if (!job || job.command || !isDrivenByServer(job)) return;
-      await driveJob(session.engine, name, { signal });
+      await driveAndDeliver(session.engine, name, { signal }, job.caller ? { publisher: SERVED_MEDIA } : {});
       const rested = await findJob(ledger.db, name);
       if (rested?.applied?.definition.outputs && !signal.aborted)
         await prepareFeeds(session.engine, rested, baseUrl, signal);

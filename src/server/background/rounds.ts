@@ -1,5 +1,5 @@
 import { setTimeout } from "node:timers/promises";
-import { LOOK_EVERY_MS } from "../../engine/clock.ts";
+import { LOOK_EVERY_MS } from "../../threads/clock.ts";
 import { logFault } from "../service.ts";
 
 export interface Duty {

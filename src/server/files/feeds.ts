@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import { basename } from "node:path";
 import { writeBlob } from "../../blobs/write-blob.ts";
 import { isFeed, outputFormat } from "../../connectors/sinks/output-format.ts";
+import { isPath } from "../../definition/places.ts";
 import type { Engine } from "../../engine/engine.ts";
 import type { JobRecord } from "../../ledger/jobs/job-record.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
@@ -45,6 +46,7 @@ export async function prepareFeeds(
   if (!isFinishedInFull(record)) return;
   const selection = await selectionOf(engine, record);
   for (const { path } of selection.plan.layout.job.outputs ?? []) {
+    if (!isPath(path)) continue;
     const output = outputNamed(selection, basename(path));
     if (!isFeed(outputFormat(output))) continue;
     await storedFeed(engine.ledger, record, { job: record.name, selection, output, baseUrl, signal }).catch((error) => {

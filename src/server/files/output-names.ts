@@ -1,15 +1,26 @@
 import { basename } from "node:path";
+import { isPath } from "../../definition/places.ts";
 import { type AnyJob, hasRunInFull } from "../../ledger/jobs/job-record.ts";
 import type { JobView } from "../api/job-reply.ts";
 import { idOfName } from "../jobs/job-id.ts";
 import { linkToken, type Secrets } from "../secrets.ts";
 
 /** Every job has these, besides its own. */
-const STANDARD_OUTPUTS = ["results.csv", "results.xlsx", "results.jsonl", "results.json", "results.tsv", "report.html"];
+const STANDARD_OUTPUTS = [
+  "results.csv",
+  "results.xlsx",
+  "results.jsonl",
+  "results.json",
+  "results.tsv",
+  "results.parquet",
+  "report.html",
+];
 
 /** A job's own outputs come first. One from the command line is known by the last part of its path. */
 export function outputNames(own: { path: string }[] = []): string[] {
-  return [...new Set([...own.map(({ path }) => basename(path)), ...STANDARD_OUTPUTS])];
+  return [
+    ...new Set([...own.filter(({ path }) => isPath(path)).map(({ path }) => basename(path)), ...STANDARD_OUTPUTS]),
+  ];
 }
 
 /** Links that need no header, so that a browser, Bubble or Merchant Center can fetch them. */

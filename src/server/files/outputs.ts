@@ -1,5 +1,6 @@
 import { createReadStream } from "node:fs";
 import { parse } from "node:path";
+import { withoutGzip } from "../../connectors/formats/table-format.ts";
 import { isFeed, type OutputFormat, outputFormat } from "../../connectors/sinks/output-format.ts";
 import { excerpt } from "../../definition/template-error.ts";
 import { jobInForce } from "../../jobs/in-force.ts";
@@ -27,6 +28,7 @@ const MEDIA_TYPES: Record<OutputFormat, string> = {
   xlsx: "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
   json: "application/json",
   jsonl: "application/jsonl",
+  parquet: "application/vnd.apache.parquet",
   merchant: TSV,
   "merchant-xml": "application/xml",
   meta: "text/csv; charset=utf-8",
@@ -62,7 +64,7 @@ export async function sendOutput(front: Front, job: AnyJob, request: OutputReque
   return new Response(http.method === "HEAD" ? null : await startedStream(bytes()), {
     headers: {
       ...USER_CONTENT_HEADERS,
-      "content-type": MEDIA_TYPES[format],
+      "content-type": withoutGzip(name) === name ? MEDIA_TYPES[format] : "application/gzip",
       "content-disposition": `${format === "report" ? "inline" : "attachment"}; filename*=UTF-8''${headerText(savedAs)}`,
     },
   });

@@ -38,8 +38,8 @@ export async function* servedOutput(
     ...stored,
     name: title,
     job: { ...stored.job, input: undefined, media: { public_url: mediaUrl(baseUrl, "") } },
-    async *chunks() {
-      for await (const rows of stored.chunks()) {
+    async *chunks(indexes) {
+      for await (const rows of stored.chunks(indexes)) {
         yield rows;
         // Reading blocks, so other calls get their turn between chunks.
         await setImmediate();

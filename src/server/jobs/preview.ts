@@ -57,7 +57,7 @@ export async function previewOf(ledger: Ledger, name: string, edition: Edition, 
 }
 
 function headOf(ledger: Ledger, name: string, { number, definition, input }: Edition): Promise<Head> {
-  if (input.url) {
+  if (input.url && !isStored(input)) {
     throw new RowmillError("missing_rows", "The file at input_url has not been fetched yet, so check the job first.");
   }
   const { encoding, delimiter, sheet, header_row: headerRow } = definition;

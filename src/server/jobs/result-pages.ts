@@ -4,7 +4,10 @@ import { cellText } from "../../connectors/formats/table.ts";
 import { namedResultCells, valueColumns } from "../../connectors/sinks/columns/result-columns.ts";
 import { rowKeyReader } from "../../connectors/sinks/columns/row-key.ts";
 import type { ResultRow, StepLayout, StepResult } from "../../connectors/sinks/job-results.ts";
+import { chooseRows } from "../../jobs/start/choose-rows.ts";
+import { remoteIdsOf } from "../../ledger/batches/batches.ts";
 import type { JobRecord } from "../../ledger/jobs/job-record.ts";
+import { State } from "../../plan/requests/request-states.ts";
 import type { Answer, RowsPage, TablePage } from "../api/row-replies.ts";
 import { mediaUrl } from "../files/media.ts";
 import { MAX_PAGE_CHARACTERS } from "../limits.ts";
@@ -26,20 +29,43 @@ export function selectionOf({ selections }: Pick<Front, "selections">, { setup }
 }
 
 /** One entry for each row and step. The cursor is a place in the job, so paging misses nothing while statuses change. */
-export async function rowsPage(front: Front, record: JobRecord, query: PageQuery): Promise<RowsPage> {
+export async function rowsPage(
+  front: Front,
+  record: JobRecord,
+  query: PageQuery & { key?: string },
+): Promise<RowsPage> {
   const selection = await selectionOf(front, record);
   const { layout } = selection.plan;
   const steps = layout.steps.length;
-  const matches = matchingPlaces(selection, query).fromPlace(query.cursor);
+  const chosen = query.key
+    ? new Set(await chooseRows(front.ledger.blobs, selection.plan, [query.key], false))
+    : undefined;
+  const all = matchingPlaces(selection, query).fromPlace(query.cursor);
+  const matches = chosen ? all.filter((place) => chosen.has(indexOf(selection, Math.floor(place / steps)))) : all;
   const places = [...matches.subarray(0, query.limit)];
   const indexes = [...new Set(places.map((place) => indexOf(selection, Math.floor(place / steps))))];
   const read = new Map((await readRows(front, selection, indexes)).map((row) => [row.index, row]));
   const keyOf = rowKeyReader(layout);
+  const batchAt = (place: number): number => {
+    const { cells, states } = selection;
+    const asked = cells.askedAt(indexOf(selection, Math.floor(place / steps)) * steps + (place % steps));
+    const state = asked < 0 ? State.pending : states.stateAt(asked);
+    return state === State.open || state === State.done || state === State.failed
+      ? states.manifest.get(states.ownerOf(asked))
+      : 0;
+  };
+  const remoteIds = await remoteIdsOf(front.ledger.db, [...new Set(places.map(batchAt))]);
   const rows = places.flatMap((place) => {
     const row = read.get(indexOf(selection, Math.floor(place / steps)));
     if (!row) return [];
     const answer = answerOf(layout.steps[place % steps] as StepLayout, row.results[place % steps] as StepResult, query);
-    return { index: row.index, row: row.number, key: keyOf?.(row.cells) ?? "", ...answer };
+    return {
+      index: row.index,
+      row: row.number,
+      key: keyOf?.(row.cells) ?? "",
+      ...answer,
+      batch_id: remoteIds.get(batchAt(place)) ?? "",
+    };
   });
   const last = places[rows.length - 1];
   return { rows, cursor: last === undefined ? query.cursor : last + 1, remaining: matches.length - rows.length };

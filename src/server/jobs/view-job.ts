@@ -34,6 +34,10 @@ export async function viewJob({ ledger, secrets }: Service, db: Sql, name: strin
     from_command_line: !caller,
     has_results: isStarted(job),
     has_draft: job.draft !== undefined,
+    has_source: Boolean((job.applied ?? job.draft)?.input.url),
+    schedule: caller?.schedule?.cron ?? "",
+    timezone: caller?.schedule?.timezone ?? "",
+    next_run_at: job.scheduledAtMs === undefined ? "" : new Date(job.scheduledAtMs).toISOString(),
     rows: isStarted(job) ? status.rows : job.check?.rows || chunkRows,
     errors: status.errors.map((error) => ({
       code: error.code,
@@ -62,6 +66,7 @@ function checkOf({ caller, command, check }: AnyJob): JobView["check"] {
     replaces: check?.replaces ?? 0,
     already_done: check?.alreadyDone ?? 0,
     batches: check?.batches ?? 0,
+    bytes: check?.bytes ?? 0,
     has_estimate: typeof check?.estimatedCostUsd === "number",
     estimated_cost_usd: check?.estimatedCostUsd ?? 0,
     has_max_cost: typeof check?.maxCostUsd === "number",

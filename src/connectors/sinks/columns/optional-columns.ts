@@ -23,8 +23,8 @@ export function withOptionalColumns(results: JobResults, output: Output): JobRes
   const { withOptional } = results;
   return {
     ...results,
-    async *chunks() {
-      for await (const rows of results.chunks()) yield await withOptional(rows, columns);
+    async *chunks(indexes) {
+      for await (const rows of results.chunks(indexes)) yield await withOptional(rows, columns);
     },
     rowsAt: async (indexes) => withOptional(await results.rowsAt(indexes), columns),
   };

@@ -5,6 +5,7 @@ import { BlobRanges } from "../../../blobs/blob-ranges.ts";
 import type { Blobs } from "../../../blobs/blobs.ts";
 import { isSummed, summedName } from "../../../blobs/checksums.ts";
 import { DamagedBlob } from "../../../blobs/damaged-blob.ts";
+import { isPath } from "../../../definition/places.ts";
 import { jobHash } from "../../../ledger/jobs/job-lock.ts";
 import { advise } from "../../../problems/remedies.ts";
 import { RowmillError } from "../../../problems/rowmill-error.ts";
@@ -31,7 +32,7 @@ export class FeedHistory {
 
   constructor({ blobs, folder }: OutputContext, { name, job }: JobResults, path: string) {
     // The path is relative so that a project which is moved keeps its history.
-    const base = folder ?? (job.input && dirname(job.input));
+    const base = folder ?? (job.input && isPath(job.input) ? dirname(job.input) : undefined);
     const feed = base ? relative(base, path).replaceAll(sep, "/") : path;
     this.#blobs = blobs;
     this.#path = path;

@@ -1,12 +1,13 @@
 import { accessSync, constants, existsSync, statSync } from "node:fs";
 import { dirname, isAbsolute } from "node:path";
 import type { Job, Output } from "../../../definition/job-schema.ts";
+import { isPath } from "../../../definition/places.ts";
 import type { Problem } from "../../../problems/problem.ts";
 import { isSameFile, realTarget } from "./same-file.ts";
 
 /** Why an output must not, or cannot, be written at its path. `earlier` are the outputs listed before it. */
 export function outputPathProblem(job: Job, { path }: Output, earlier: Output[]): Problem | undefined {
-  if (job.input !== undefined && isSameFile(path, job.input)) {
+  if (job.input !== undefined && isPath(path) && isSameFile(path, job.input)) {
     const message = `The output ${path} is the input file, which is never overwritten. Choose another name.`;
     return { code: "output_is_input", message };
   }

@@ -3,18 +3,18 @@ import { PROVIDER_NAMES } from "../../definition/provider-names.ts";
 import { namesIn } from "../../definition/templates.ts";
 import type { Json, JsonObject } from "../../json/json.ts";
 import { adapterFor } from "../../providers/adapter-for.ts";
-import { type InputFile, inputFile } from "../formats/input-file.ts";
+import { withUnpacked } from "../formats/gzip.ts";
+import { type InputFile, inputFile, inspectFile, isJsonFile } from "../formats/input-file.ts";
 import { openJsonRecords } from "../formats/json-records.ts";
 import { openTable } from "../formats/open-table.ts";
 import type { ReadOptions, RowChunk, Table } from "../formats/table.ts";
-import { formatOfPath } from "../formats/table-format.ts";
 import { tableOfRows } from "../formats/table-of-rows.ts";
 import { parseRecord } from "./ready-records.ts";
 
 /** What takes the place of a job's `input`: rows as objects, or an uploaded file. */
 export type Rows = Iterable<object> | AsyncIterable<object> | InputFile;
 
-export interface Source {
+export interface OpenedRows {
   table: Table;
   /** For a file of ready-made requests, each of whose rows is one cell of JSON. `envelope` is whole once they are read. */
   readyMade?: { provider: string; envelope: JsonObject };
@@ -23,9 +23,12 @@ export interface Source {
 /** A broken first record must not hide what kind of file it is in. */
 const RECORDS_TO_RECOGNISE = 20;
 
-export async function openSource(job: Job, rows: Rows | undefined): Promise<Source> {
+export async function openRows(job: Job, rows: Rows | undefined): Promise<OpenedRows> {
   if (rows && (Symbol.iterator in rows || Symbol.asyncIterator in rows)) return { table: await tableOfRows(rows) };
-  const file = rows ?? job.input ?? "";
+  return withUnpacked(rows ?? job.input ?? "", (file) => openFile(job, file));
+}
+
+async function openFile(job: Job, file: string | InputFile): Promise<OpenedRows> {
   const options = { encoding: job.encoding, delimiter: job.delimiter, sheet: job.sheet, headerRow: job.header_row };
   const [step, ...others] = Object.values(job.steps);
   const readyMade =
@@ -35,9 +38,12 @@ export async function openSource(job: Job, rows: Rows | undefined): Promise<Sour
   return { table: await openTable(file, { ...options, expectedColumns }) };
 }
 
-async function openReadyMade(file: string | InputFile, options: ReadOptions, step: Step): Promise<Source | undefined> {
-  const format = formatOfPath(inputFile(file).name);
-  if (format !== "json" && format !== "jsonl") return undefined;
+async function openReadyMade(
+  file: string | InputFile,
+  options: ReadOptions,
+  step: Step,
+): Promise<OpenedRows | undefined> {
+  if (!isJsonFile(inputFile(file), await inspectFile(file))) return undefined;
   const { envelope, chunks, detected, warnings } = await openJsonRecords(file, options);
   const records = chunks[Symbol.asyncIterator]();
   const first = await records.next();
