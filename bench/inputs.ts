@@ -83,3 +83,17 @@ export function sumeItems(rows: number): Promise<string> {
     yield "]\n";
   });
 }
+
+export function feed(rows: number): Promise<string> {
+  return kept(`feed-${rows}.xml`, function* () {
+    yield '<?xml version="1.0"?>\n<rss xmlns:g="http://base.google.com/ns/1.0"><channel>\n';
+    for (const chunk of rowChunks(rows)) {
+      const items = chunk.map(
+        ([sku, title, vendor, price, html]) =>
+          `<item><g:id>${sku}</g:id><title>${title}</title><g:brand>${vendor}</g:brand><g:price>${price} EUR</g:price><description><![CDATA[${html}]]></description></item>\n`,
+      );
+      yield items.join("");
+    }
+    yield "</channel></rss>\n";
+  });
+}

@@ -9,6 +9,7 @@ import { pacing } from "./pacing.ts";
 import { pipelineFlow, pipelineSizes } from "./pipelines.ts";
 import { checkRace, imageRace, liveRace, textRace, waitRace } from "./races.ts";
 import { rateLimits } from "./rate-limits.ts";
+import { bubbleWeeks, sources } from "./sources.ts";
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
@@ -29,6 +30,10 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
   features: () => features(20_000),
   "features-large": () => features(200_000),
   weeks: () => laterWeeks(500_000),
+  sources: () => sources(20_000),
+  "sources-large": () => sources(200_000),
+  bubble: () => bubbleWeeks(8000),
+  "bubble-large": () => bubbleWeeks(80_000),
   ledger: () => fullLedger(1_000_000),
   pacing,
   wait: () => waitRace(3000, rounds),

@@ -13,7 +13,7 @@ test("each cURL line of the Bubble guide works, and its sample has the reply's k
   const app = await receiver();
   const calls = SECTIONS.flatMap((section) => {
     const [line] = /^curl .*$/m.exec(section) ?? [];
-    return line
+    return line && !line.includes("/refresh")
       ? { line, sample: section.includes("Replies with [the job]") ? sampleOf("The job") : sampleIn(section) }
       : [];
   });
@@ -40,6 +40,17 @@ test("each cURL line of the Bubble guide works, and its sample has the reply's k
   await eventually(() =>
     expect(app.events().map(({ type }) => type)).toEqual(expect.arrayContaining(["job.finished", "job.sample"])),
   );
+});
+
+test("the guide's image catalog runs as it is written", async () => {
+  const { server, simulator } = await service(["--allow-bubble", "product"], { things: 14 });
+  const [, body] = /-d '(\{\n.*?)'/s.exec(SECTIONS.join()) ?? [];
+  const [, path = ""] = /^curl -X POST '.*?(\/v1\/\S*refresh)'/m.exec(SECTIONS.join()) ?? [];
+  const { id } = await server.ok("POST", "/v1/jobs", body);
+  await server.ok("POST", path.replace("JOB_ID", id));
+  await server.until(id, { state: "finished", written_back: { written: 14 } });
+  const picture = await fetch(String(simulator.bubble.things("product")[13]?.["AI picture"]));
+  expect(picture.headers.get("content-type")).toBe("image/png");
 });
 
 test("the guide's samples fill every field, even those that a plain job leaves empty", () => {

@@ -92,7 +92,8 @@ test("rows that are piped in are piped out, with nothing else, and the next pipe
   expect(first.code).toBe(0);
   expect(parse(first.stdout, { columns: true })[2]).toMatchObject({ SKU: "S2", result: answerFor("Say Product 2.") });
   expect((await piped(catalog(3))).stdout).toBe(first.stdout);
-  expect(parse((await piped(gzipSync(catalog(4)))).stdout)).toHaveLength(5);
+  const next = await piped(gzipSync(catalog(4)));
+  expect(parse(next.stdout), next.stderr).toHaveLength(5);
   expect(shop.simulator.bill().requests).toBe(4);
 });
 

@@ -22,7 +22,8 @@ export interface SourceBytes {
 /** What was last read from a source. */
 export interface SourceState extends Pick<SourceBytes, "version"> {
   sha256: string;
-  endsInNewline: boolean;
+  /** Absent for gzip, whose last byte says nothing, and which shows a cut by itself. */
+  endsInNewline?: boolean;
 }
 
 export interface SourceContext {
@@ -40,10 +41,13 @@ export function fileTooLarge(): RowmillError {
   return tooLarge("The file", MAX_FILE_BYTES, "split it into several jobs");
 }
 
+const GZIP_START = 0x1f;
+
 /** What is known of a source's bytes once they have passed. */
 export class Passage {
   readonly #hash = createHash("sha256");
   #size = 0;
+  #firstByte: number | undefined;
   #lastByte = 0;
 
   async *of(bytes: SourceBytes["bytes"]): AsyncGenerator<Uint8Array> {
@@ -51,12 +55,16 @@ export class Passage {
       this.#size += chunk.length;
       if (this.#size > MAX_FILE_BYTES) throw fileTooLarge();
       this.#hash.update(chunk);
+      this.#firstByte ??= chunk[0];
       this.#lastByte = chunk.at(-1) ?? this.#lastByte;
       yield chunk;
     }
   }
 
   end(): SourceState {
-    return { sha256: this.#hash.digest("hex"), endsInNewline: this.#lastByte === 0x0a || this.#lastByte === 0x0d };
+    return {
+      sha256: this.#hash.digest("hex"),
+      endsInNewline: this.#firstByte === GZIP_START ? undefined : this.#lastByte === 0x0a || this.#lastByte === 0x0d,
+    };
   }
 }
