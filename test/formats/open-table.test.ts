@@ -36,7 +36,7 @@ test.each([
   ["a.xlsx", await zipped({ mimetype: "application/vnd.oasis.opendocument.spreadsheet" }, false), /OpenDocument/],
   ["a.ods", await zipped({ "content.xml": "<a/>" }), /not an \.xlsx workbook/],
   ["a.xlsx", "<!DOCTYPE html><p>Sign in</p>", /web page/],
-  ["a.csv", gzipSync("a,b\n1,2\n"), /gzip/],
+  ["a.csv", gzipSync(gzipSync("a,b\n1,2\n")), /packed twice/],
   ["a.csv", '[{"a": 1}]', /is JSON/],
 ])("says what the misnamed or foreign %s is", async (name, content, message) => {
   await expect(readAll(name, content)).rejects.toThrow(message);

@@ -24,7 +24,7 @@ test("an output that cannot be written keeps its old file and does not stop the 
   const shop = await openShop();
   writeFileSync(join(shop.folder, "out.xlsx"), "old");
   mkdirSync(join(shop.folder, "folder.csv"));
-  const paths = ["out.xlsx", "folder.csv", "catalog.csv/inside.csv", "out.parquet", "new/deep/out.csv"];
+  const paths = ["out.xlsx", "folder.csv", "catalog.csv/inside.csv", "out.avro", "new/deep/out.csv"];
   const written = await shop.writeAll(
     [[["a", "Lamp"], done("x".repeat(40_000))]],
     paths.map((path) => ({ path })),

@@ -6,7 +6,8 @@ export interface Departure {
   nth: number;
 }
 
-type Reading = RateLimit & Departure;
+/** Calls overtake each other on their way, so what a call takes is worked out from how many have been `answered`. */
+type Reading = RateLimit & Departure & { answered: number };
 
 interface Bucket {
   latest: Reading;
@@ -28,19 +29,22 @@ const KEPT_SHARE = 0.03;
 /** Follows the limits that a provider's replies state, and says how many more calls fit under them. */
 export class Buckets {
   readonly #buckets = new Map<string, Bucket>();
+  #answered = 0;
 
   get refillsPerMs(): Record<string, number> {
     return Object.fromEntries([...this.#buckets].map(([name, { latest }]) => [name, latest.refillPerMs]));
   }
 
-  observe(limits: RateLimit[], departure: Departure): void {
+  observe(limits: RateLimit[], departure: Departure, wasRefused: boolean): void {
+    if (!wasRefused) this.#answered++;
+    const answered = this.#answered;
     for (const limit of limits) {
-      const reading = { ...limit, ...departure };
+      const reading = { ...limit, ...departure, answered };
       const known = this.#buckets.get(limit.name);
       const isCounted = limit.name === "requests";
       const guess = isCounted
         ? 1
-        : Math.max(1, Math.min(limit.limit / CALLS_PER_MEASURE, (limit.limit - limit.remaining) / departure.nth));
+        : Math.max(1, Math.min(limit.limit / CALLS_PER_MEASURE, (limit.limit - limit.remaining) / (answered || 1)));
       if (!known)
         this.#buckets.set(limit.name, { latest: reading, anchor: reading, callCost: guess, isCostMeasured: isCounted });
       if (!known || reading.nth < known.latest.nth) continue;
@@ -48,7 +52,7 @@ export class Buckets {
       if (reading.atMs - known.latest.atMs >= OVERTAKING_MS || reading.remaining < levelOf(known, reading))
         known.latest = reading;
       const { anchor } = known;
-      const calls = reading.nth - anchor.nth;
+      const calls = answered - anchor.answered;
       if (isCounted || calls < CALLS_PER_MEASURE) continue;
       if (Math.max(anchor.remaining, reading.remaining) < SURELY_UNFILLED * limit.limit) {
         const cost = (anchor.remaining + limit.refillPerMs * (reading.atMs - anchor.atMs) - reading.remaining) / calls;

@@ -92,7 +92,7 @@ export class Pacer {
 
   arrive(call: Call, reply: LiveReply): void {
     this.#inFlight--;
-    if (reply.kind !== "lost") this.#buckets.observe(reply.limits, call);
+    if (reply.kind !== "lost") this.#buckets.observe(reply.limits, call, reply.kind === "refused");
     if (reply.kind === "line") {
       [this.#roundsInARow, this.#faultsInARow] = [0, 0];
       this.#small?.observe(performance.now() - call.startedMs, call.level);
