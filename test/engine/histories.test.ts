@@ -19,3 +19,10 @@ test("keeps its promises through 4 random histories of repairs, edits, approvals
     for (const [name, times] of Object.entries(await playReviewHistory(seed))) met[name] = (met[name] ?? 0) + times;
   expect(Object.keys(met).filter((name) => met[name] === 0)).toEqual([]);
 });
+
+test.each([
+  [3987, "the same redo with settings, given twice, is made twice in a later step too"],
+  [6193, "a later cell whose inputs come back the same shows its value while its redo waits"],
+])("keeps its promises in history %i, where %s", async (seed) => {
+  expect((await playHistory(seed)).redos).toBeGreaterThan(0);
+});

@@ -59,6 +59,7 @@ export async function playHistory(seed: number) {
   const [acted, started, cancelled] = [new Set<HistoryJob>(), new Set<HistoryJob>(), new Set<HistoryJob>()];
   /** For each job whose last start was a trial, the steps of that. */
   const inTrial = new Map<HistoryJob, HistoryStep[]>();
+  const lastStatuses = new Map<HistoryJob, unknown[]>();
   let mayOvercount = false;
   /** How many requests may have been billed, going by the plans that commands have shown. */
   let planned = 0;
@@ -82,11 +83,21 @@ export async function playHistory(seed: number) {
       }
       model.observe(job, rows);
       if (job.status?.state === "finished") {
-        const isPending = !inTrial.has(job) && rows.some((cells) => Object.values(cells).includes("pending"));
+        // Another job may since have bought the request that a blocked cell lacked, and the cell then waits for a run.
+        const statuses = rows.flatMap((cells) => job.steps.map((_, step) => cells[`step${step}_status`]));
+        if (job === actor) lastStatuses.set(job, statuses);
+        const isPending =
+          !inTrial.has(job) &&
+          statuses.some((status, at) => status === "pending" && lastStatuses.get(job)?.[at] !== "blocked");
         assert(!isPending && job.status.counts.pending === 0, `${job.input} has finished with cells pending`);
       }
       const spentUsd = job.status?.spent_usd ?? 0;
-      assert(spentUsd <= (job.budgetUsd ?? Infinity) + 1e-6, `${job.input} spent ${spentUsd} of ${job.budgetUsd}`);
+      // Lost calls count at a guess, which can leave less than the lone request that learns a cost. The bill must still fit.
+      const loneUsd = job.status?.unpriced_requests ? (unbounded?.requestUsd ?? 0) : 0;
+      assert(
+        spentUsd <= (job.budgetUsd ?? Infinity) + loneUsd + 1e-6,
+        `${job.input} spent ${spentUsd} of ${job.budgetUsd}`,
+      );
     }
     if (trial) model.allowTrial(actor, trial.steps, SAMPLE, trial.isRetry);
     model.checkBill(jobs);
@@ -140,7 +151,11 @@ export async function playHistory(seed: number) {
     // For these few rows, that leaves Batch a minute or so.
     const deadline = haste === 1 ? "19m" : undefined;
     mayOvercount ||= live || deadline !== undefined;
-    await run(job, { wait: below(3) > 0, live, deadline }, below(2) === 0);
+    const wait = below(3) > 0;
+    await run(job, { wait, live, deadline }, below(2) === 0).catch((error) => {
+      if (!live || error.problems?.[0]?.code !== "live_over_budget") throw error;
+      return run(job, { wait });
+    });
   }
 
   async function edit(job: HistoryJob) {

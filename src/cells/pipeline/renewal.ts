@@ -7,6 +7,7 @@ import { StepGraph, withResultsFirst } from "../../plan/pipeline/step-graph.ts";
 import type { Route } from "../../plan/plan.ts";
 import { routeOf } from "../../plan/plan.ts";
 import { Made } from "../../plan/requests/request-chains.ts";
+import { State } from "../../plan/requests/request-states.ts";
 import { Field, isSameBody } from "../../plan/requests/request-table.ts";
 import type { Asked, LaterRequests, Making } from "./later-requests.ts";
 import { madeRequests, readsLess, worthKeeping } from "./made-requests.ts";
@@ -82,7 +83,9 @@ export class Renewal {
     const values = valuesLabel(row, this.#route.reads);
 
     const refusal = this.#refusal(row);
-    const same = refusal ? [] : this.#withSameValues(row, values);
+    const found = refusal ? [] : this.#withSameValues(row, values);
+    const isRedoMissed = this.#route.origin === "redo" && found.at(-1) !== plan.chains.latest(position);
+    const same = isRedoMissed ? [] : worthKeeping(cells, found);
     const kept = same.length > 0 ? sourcesOn(routeOf(plan, same.at(-1) as number)) : undefined;
     if (kept) {
       for (const request of same) {
@@ -99,7 +102,15 @@ export class Renewal {
       // It was kept from a form of the step that read less, and must now wait for the rest.
       this.#requests.give(position, plan.requests.records(position, 1), [0, 0, 0, 0]);
     } else if (refusal) this.#requests.give(position, builder.noRequest(refusal.reason), [...sources, 0, 0]);
-    else return { row, made: [...sources, ...values] };
+    else {
+      // What was made from the same values stands until the redo is in.
+      const standing = found.findLast(
+        (request) => cells.states.stateAt(request) === State.done && !this.#readsLess(request),
+      );
+      if (standing !== undefined)
+        this.#requests.give(position, plan.requests.records(standing, 1), [...sources, ...values]);
+      return { row, made: [...sources, ...values] };
+    }
     return undefined;
   }
 
@@ -150,9 +161,7 @@ export class Renewal {
     const wasWidened = (request: number): boolean =>
       this.#readsLess(request) &&
       had.some((other) => !this.#readsLess(other) && plan.requests.isSameAs(request, plan.requests, other));
-    const found = had.filter((request) => matches(request) && !wasWidened(request));
-    const isRedoMissed = this.#route.origin === "redo" && found.at(-1) !== plan.chains.latest(row.position);
-    return isRedoMissed ? [] : worthKeeping(this.#making.cells, found);
+    return had.filter((request) => matches(request) && !wasWidened(request));
   }
 
   /** Nor does another answer, or another wording of the step, that makes the very same request. */

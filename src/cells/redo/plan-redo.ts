@@ -66,10 +66,11 @@ export async function planRedo(redo: Redo): Promise<string | undefined> {
     const settings = redo.settingsOf(route.step);
     const step = settings.length > 0 ? changedStep(route, settings) : route.options;
     const isOwnStep = sortedJson(unchecked(step)) === sortedJson(unchecked(plan.layout.job.steps[route.step] as Step));
+    const isAskedAsBefore = sortedJson(unchecked(step)) === sortedJson(unchecked(route.options));
     const stepIndex = (positions[0] as number) % plan.layout.steps.length;
     const hasRounds = plan.layout.steps[stepIndex]?.rounds !== undefined;
     // A choice that failed in a later round starts again from a first round of its own.
-    for (const position of isOwnStep || settings.length === 0 ? positions : []) {
+    for (const position of isOwnStep || isAskedAsBefore ? positions : []) {
       const { request } = cells.resolve(position);
       mustBeNew[position] = Number(
         hasRounds || [request, firstOfAttempt(plan, request)].some((each) => cells.states.stateAt(each) === State.done),
