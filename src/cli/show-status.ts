@@ -59,8 +59,8 @@ export function statusLines(status: JobStatus, command: (verb: string) => string
       : status.deadline && status.state !== "finished" && `Deadline: ${formatMinute(status.deadline)}`,
     written + gone + refused > 0 &&
       [
-        `Written back: ${plural(written, "Thing")}`,
-        gone > 0 && `${formatCount(gone)} had been deleted`,
+        `Written back to Bubble in this run: ${plural(written, "update")}`,
+        gone > 0 && `${plural(gone, "Thing")} had been deleted`,
         refused > 0 && `${formatCount(refused)} refused`,
       ]
         .filter(Boolean)
@@ -123,9 +123,7 @@ function nextSteps(status: JobStatus, command: (verb: string) => string): string
   }
   return [
     // Workers finish a job, and leave its outputs to a machine that has its folder.
-    ...(status.outputs.length === 0 && status.written_back.written === 0
-      ? [`To write the outputs: ${command("export")}`]
-      : []),
+    ...(status.outputs.length === 0 && !status.writes_back ? [`To write the outputs: ${command("export")}`] : []),
     ...(counts.failed > 0
       ? [
           `To send the failed rows again${counts.blocked > 0 ? ", and carry on the cells that they block" : ""}:  ${command("retry")}`,

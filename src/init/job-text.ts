@@ -21,6 +21,8 @@ export interface JobDraft {
   shop: Shop;
 }
 
+export const USUAL_MODEL = "gpt-6-luna";
+
 const MAX_FACT_CHARACTERS = 1500;
 const OUTPUT_TOKENS = 2000;
 const MAX_OUTPUT_TOKENS = 16_000;

@@ -13,6 +13,8 @@ import type { SharedStatus } from "./status-schema.ts";
 /** What `status --json` prints. `statusSchema` describes the fields that the service shares. */
 export interface JobStatus extends SharedStatus {
   outputs: OutputRecord[];
+  /** Whether its results go to Bubble. */
+  writes_back: boolean;
   /** What the last run was given, besides its target. */
   started_with: JobFlags &
     Partial<Pick<RunSettings, "sample" | "live" | "pilot"> & Pick<Remembered, "skipInvalid" | "rawCells">>;
@@ -79,6 +81,7 @@ export async function jobStatus(db: Sql, job: AnyJob, driven: boolean): Promise<
     errors: progress?.errors ?? [],
     events: events.map(({ at, code, message }) => ({ at: isoTime(at), code, message })),
     outputs: progress?.outputs ?? [],
+    writes_back: job.setup?.delivers !== undefined,
     started_with: { ...flags, sample: sample || undefined, live, pilot, skipInvalid, rawCells },
   };
 }

@@ -19,6 +19,7 @@ import { jobInForce } from "./in-force.ts";
 import { requireSameSteps } from "./nameless-jobs.ts";
 import type { LedgerOptions, PlanOptions, Target } from "./options.ts";
 import type { Remembered } from "./remembered.ts";
+import { rememberedOf } from "./remembered.ts";
 
 /** Where a job's description and its ledger are. Nothing has been read yet. */
 export interface Located {
@@ -120,6 +121,14 @@ export async function recordOf(ledger: Ledger | undefined, located: Located): Pr
     : isDatabaseUrl(located.state)
       ? record.target
       : resolve(located.state, record.target);
+  // A job whose rows are fetched is also known by the name that `status` lists.
+  if (
+    !record.target &&
+    located.source.kind === "dataFile" &&
+    rememberedOf(record)?.source &&
+    !existsSync(located.source.path)
+  )
+    return record;
   // A file that was renamed or moved takes its job along.
   if (record.target && located.target && !existsSync(owner)) return record;
   throw new RowmillError(

@@ -1,5 +1,5 @@
-import type { SourceState } from "../connectors/sources/source.ts";
-import type { Job, Step } from "../definition/job-schema.ts";
+import type { SourceQuery, SourceState } from "../connectors/sources/source.ts";
+import type { Step } from "../definition/job-schema.ts";
 import type { FileRef } from "../definition/written-job.ts";
 import type { JsonObject } from "../json/json.ts";
 import type { JobRecord } from "../ledger/jobs/job-record.ts";
@@ -29,7 +29,7 @@ export interface Remembered {
   flags: JobFlags;
   input?: string;
   /** For an input that is not a path. */
-  source?: SourceState & Pick<Job, "constraints">;
+  source?: SourceState & SourceQuery;
   /** Those that it named with `{ file }`. */
   files?: string[];
   mediaDir?: string;

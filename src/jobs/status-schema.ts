@@ -81,7 +81,7 @@ export const statusSchema = z.object({
   collect_by: time("2027-02-02T09:05:00.000Z", "After this, the provider may drop results that were not collected."),
   written_back: counts(
     { written: 74988, gone: 2, refused: 0 },
-    "The Things that the latest run has written, found deleted, and had refused.",
+    "The latest run's writes to Things: those made, those whose Thing was deleted, and those refused.",
   ),
   deadline: time("2027-01-04T15:00:00.000Z", "When the run is to be finished."),
   deadline_missed: field(z.boolean(), false, "Whether that time passed with work left. The job goes on."),

@@ -1,8 +1,10 @@
 import { checkOutputs } from "../connectors/sinks/check-outputs.ts";
+import { joinedColumns } from "../connectors/sinks/columns/joined-rows.ts";
 import { answerChecker } from "../definition/answer-checker.ts";
 import { judgesOf, repairRoundsOf } from "../definition/follow-ups.ts";
 import type { Step } from "../definition/job-schema.ts";
 import { capsIn } from "../definition/output-cap.ts";
+import { promptDoubts } from "../definition/prompt-doubts.ts";
 import type { JsonObject } from "../json/json.ts";
 import { stringifyJson } from "../json/stringify-json.ts";
 import type { Findings, Problem } from "../problems/problem.ts";
@@ -49,6 +51,7 @@ export function checkJob(setup: PlanSetup, envelope: JsonObject, readyLanes: Lan
       return adapter.readyMade?.settings(step, envelope, findings) ?? {};
     }
     if (!requests) return {};
+    for (const { code, message } of promptDoubts(step, joinedColumns(setup.layout))) findings.warning(code, message);
     const { provider, model, endpoint } = requests;
     const lane = { provider, host: hostOf(setup.hosts, provider), model, endpoint };
     checkHost(setup.hosts, provider, findings);
@@ -92,6 +95,16 @@ function checkOneCap({ max_output_tokens: tokens, params }: Step, findings: Find
   findings.problem("parameter_conflict", message);
 }
 
+/** Such a template renders blank in every row. */
+const BROKEN_TEMPLATE = [
+  "unknown_column",
+  "ambiguous_column",
+  "invalid_template",
+  "unknown_tag",
+  "unknown_filter",
+  "unstable_filter",
+  "template_too_large",
+];
 const UNREAD_RECORD = /^(invalid_json|not_an_object)$/;
 
 /** Drops the findings of single rows that only repeat, or follow from, one of the whole step or an unread record. */
@@ -102,6 +115,9 @@ export function withoutEchoes(ofRows: Problem[], ofJob: Problem[]): Problem[] {
   return ofRows.filter(
     ({ step, code, index }) =>
       !said.has(`${step}:${code}`) &&
-      !(/^(empty|blank)_/.test(code) && (said.has(`${step}:unknown_column`) || unread.has(index))),
+      !(
+        /^(empty|blank)_/.test(code) &&
+        (BROKEN_TEMPLATE.some((fault) => said.has(`${step}:${fault}`)) || unread.has(index))
+      ),
   );
 }

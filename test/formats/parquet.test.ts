@@ -27,6 +27,13 @@ test.each(["pyarrow-snappy", "pyarrow-zstd-v2", "duckdb-gzip"])("reads each valu
   ]);
 });
 
+test("keeps fine and zoneless times, infinities and bytes", async () => {
+  const { rows } = await readAll("a.parquet", fixture("pyarrow-odd-values"));
+  expect(rows.map((row) => row.map(cellText))).toEqual([
+    ["1969-12-31T23:59:59.123456789", "2026-03-14T09:30:00.000001Z", "-Infinity", "/wA="],
+  ]);
+});
+
 test("names a file that is cut short", async () => {
   await expect(readAll("a.parquet", fixture("pyarrow-snappy").subarray(0, 900))).rejects.toMatchObject({
     code: "damaged_file",

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import type { SimulatorOptions } from "../../src/index.ts";
@@ -113,6 +113,40 @@ test("constraints choose the Things", async () => {
   const { job, run } = await app(70);
   job.constraints = [{ key: "Material", constraint_type: "equals", value: "solid oak" }];
   expect(await run()).toMatchObject({ rows: 10, written_back: { written: 10 } });
+});
+
+test("a field that is empty everywhere is blank, a wrong one is a problem, and a week with no match is quiet", async () => {
+  const { job, step, run, simulator } = await app(5);
+  step.prompt = "Say {{Name}}.{{Materiel}}";
+  await expect(run()).rejects.toMatchObject({ problems: [{ code: "unknown_column" }] });
+  step.prompt = "Say {{Name}}.{{Material}}";
+  job.constraints = [{ key: "AI title", constraint_type: "is_empty" }];
+  for (let week = 0; week < 2; week++) expect(await run()).toMatchObject({ state: "finished", counts: { done: 5 } });
+  expect(simulator.bill().requests).toBe(5);
+});
+
+test("an edit and its restore reach the Thing at once, and another version of the app gets every result", async () => {
+  const job = {
+    input: "bubble:product",
+    steps: { result: { model: "gpt-6-luna", prompt: "Say {{Name}}." } },
+    outputs: [OUTPUT],
+  };
+  const sameThings = { things: 3, now: () => Date.UTC(2027, 0, 4) };
+  const shop = await workshop({ "job.yaml": JSON.stringify(job) }, sameThings);
+  const titles = ({ simulator }: typeof shop) => simulator.bubble.things("product").map((thing) => thing["AI title"]);
+  await shop.rowmill("run", "job.yaml", "--yes", ...QUICK);
+  const [made, id = ""] = [titles(shop), shop.simulator.bubble.things("product")[0]?._id];
+  writeFileSync(join(shop.folder, "fix.csv"), `_id,result\n${id},Typed\n`);
+  expect((await shop.rowmill("import", "job.yaml", "fix.csv", "--yes")).code).toBe(0);
+  expect(titles(shop)).toEqual(made.with(0, "Typed"));
+  await shop.rowmill("restore", "job.yaml", "--rows", id);
+  expect(titles(shop)).toEqual(made);
+
+  await shop.rowmill("run", "job.yaml", ...QUICK);
+  const live = await workshop({}, sameThings);
+  shop.environment.BUBBLE_BASE_URL = live.environment.BUBBLE_BASE_URL;
+  await shop.rowmill("run", "job.yaml", ...QUICK);
+  expect([titles(live), shop.simulator.bill().requests]).toEqual([made, 3]);
 });
 
 test("the token does not follow a redirect", async () => {

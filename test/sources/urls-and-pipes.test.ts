@@ -108,6 +108,18 @@ test("a URL works as the target, and packed and Parquet outputs hold the results
   expect((await readAll("a.parquet", bytes("a.parquet"))).rows[0]).toContain(result);
 });
 
+test("init takes a URL or a feed, and the job that is fetched answers to its name", async () => {
+  const shop = await workshop({ "feed.xml": "<rss><item><id>1</id><title>Jug</title></item></rss>" });
+  const source = await site(catalog(3));
+  const made = await shop.rowmill("init", source.url);
+  await shop.rowmill("init", "feed.xml");
+  const checked = await Promise.all(["catalog.yaml", "feed.yaml"].map((job) => shop.rowmill("check", job)));
+  expect([(made.stdout + made.stderr).includes("SECRET"), ...checked.map(({ code }) => code)]).toEqual([false, 0, 0]);
+  await shop.rowmill("run", source.url, ...STEP);
+  expect((await shop.rowmill("export", "catalog.csv", "--out", "again.csv")).code).toBe(0);
+  expect(shop.readCsv("again.csv")).toHaveLength(3);
+});
+
 test("a monthly budget stops a job in one month, and lets it go on in the next", async () => {
   const { job, run, clock, simulator } = await mill({ rows: 300, step: { price: { input: 1000, output: 1 } } });
   job.monthly_budget_usd = 0.5;

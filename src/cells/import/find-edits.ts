@@ -8,7 +8,6 @@ import type { Step } from "../../definition/job-schema.ts";
 import { normalText } from "../../definition/normal-text.ts";
 import { excerpt } from "../../definition/template-error.ts";
 import type { Json, JsonObject } from "../../json/json.ts";
-import { parseJson } from "../../json/parse-json.ts";
 import { stringifyJson } from "../../json/stringify-json.ts";
 import type { JobSetup } from "../../ledger/jobs/job-setup.ts";
 import { leaderOf } from "../../plan/snapshot/row-identities.ts";
@@ -26,7 +25,7 @@ import { inputRowsOf } from "../input-rows.ts";
 import { fewest, type Matched, matchRows, type SheetRow } from "./match-rows.ts";
 import { hasLostCharacters, isRetyped } from "./retyping.ts";
 import { editableColumns, type SheetColumns, sheetColumns } from "./sheet-columns.ts";
-import { fieldReader, type ValueReader, wholeValueReader } from "./typed-values.ts";
+import { answerIn, editedValue, fieldReader, type ValueReader, wholeValueReader } from "./typed-values.ts";
 
 /** One result cell of a sheet that a person has changed. */
 export interface Edit {
@@ -314,19 +313,13 @@ class EditFinder {
     return this.#readers.get(at) as ValueReader;
   }
 
-  /** An edit of some fields keeps the others. */
   #choiceOf(leader: number, { position, result, typed, isStale }: Edited): Choice {
     const { fields } = this.#steps[position % this.#steps.length] as StepLayout;
     const changes = fields && Object.fromEntries([...typed].map(([place, { value }]) => [fields[place], value]));
-    const text = changes ? stringifyJson({ ...answerIn(result), ...changes }) : (typed.get(0)?.value as string);
-    const value = { text, media: result.media, runId: result.runId, isEdited: true as const };
+    const value = editedValue(result, changes ?? (typed.get(0)?.value as string));
     return { position: leader, value, before: shownValue(this.#search.cells, position, result), isStale };
   }
 }
 
 const LOST_CHARACTERS =
   'It has "?" for characters that the file\'s encoding cannot hold. Save the sheet as .xlsx or as CSV UTF-8, from a copy that still has them.';
-
-function answerIn({ text }: StepResult): JsonObject {
-  return text ? (parseJson(text) as JsonObject) : {};
-}

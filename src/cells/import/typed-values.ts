@@ -1,3 +1,4 @@
+import type { StepResult } from "../../connectors/sinks/job-results.ts";
 import { parseRecord } from "../../connectors/sources/ready-records.ts";
 import { type AnswerFault, answerChecker } from "../../definition/answer-checker.ts";
 import { choiceLines } from "../../definition/choices/choice-lines.ts";
@@ -7,8 +8,10 @@ import { bareSchema, topProperties } from "../../definition/schema-forms.ts";
 import { excerpt } from "../../definition/template-error.ts";
 import { booleanOf, isAmbiguousNumber, numberOf } from "../../definition/typed-text.ts";
 import type { Json, JsonObject } from "../../json/json.ts";
+import { parseJson } from "../../json/parse-json.ts";
 import { stringifyJson } from "../../json/stringify-json.ts";
 import { didYouMean } from "../../problems/did-you-mean.ts";
+import type { NewValue } from "../decisions/draft-decision.ts";
 import { truthOf } from "./retyping.ts";
 
 /** The value that a typed text stands for, or why it can be none. `held` is what the cell or field has now. */
@@ -62,4 +65,14 @@ export function fieldReader(schema: JsonObject, field: string): ValueReader {
 
 function faultOf(text: string, { message }: AnswerFault): string {
   return `${excerpt(text)} does not fit the step's schema. ${message.replace(/^The answer('s)?/, (_, own) => (own ? "The field" : "The value"))}`;
+}
+
+export function answerIn({ text }: StepResult): JsonObject {
+  return text ? (parseJson(text) as JsonObject) : {};
+}
+
+/** An edit of some fields keeps the others. */
+export function editedValue(result: StepResult, typed: string | JsonObject): NewValue {
+  const text = typeof typed === "string" ? typed : stringifyJson({ ...answerIn(result), ...typed });
+  return { text, media: result.media, runId: result.runId, isEdited: true };
 }

@@ -121,7 +121,7 @@ export class DataApi {
     return {
       status,
       response: isJsonObject(response) ? response : undefined,
-      message: `Bubble answered ${status}${said ? `: ${said}` : "."}`,
+      message: `Bubble answered ${status}${said ? `: ${said}` : ""}${/[.!?]$/.test(said) ? "" : "."}`,
     };
   }
 }

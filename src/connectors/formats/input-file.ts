@@ -14,7 +14,7 @@ const FOREIGN_FILES: [signature: RegExp, advice: string][] = [
   [/^PK.*mimetypeapplication\/vnd\.oasis/s, `an OpenDocument file (.ods). ${SAVE_AS}`],
   [
     /^(?:\xef\xbb\xbf)?\s*<(?:\?xml|!doctype|!--|html|head|body|meta|script|table)/i,
-    `a web page, such as a login page, or an XML file that is no product feed. ${SAVE_AS}`,
+    `a web page, such as a login page, or an XML file that is no product feed. A link must open without a login. If it is a table: ${SAVE_AS}`,
   ],
   [/^%PDF-/, "a PDF. Export the table as .xlsx or CSV."],
 ];

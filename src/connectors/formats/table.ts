@@ -53,6 +53,8 @@ export interface Table {
   /** The header cell as it was written, for each column whose name had to differ (blank or repeated). */
   writtenHeaders: Record<string, string>;
   detected: Detected;
+  /** A workbook's visible sheets. If none was named, the one whose first rows hold most comes first. */
+  sheets?: string[];
   /** Complete once `chunks` has been read. */
   warnings: Problem[];
   /** Can be read once. Leaving the loop early closes the file. */

@@ -4,11 +4,14 @@ import { adviceOf, type Message } from "../../problems/remedies.ts";
 import type { ResultRow } from "./job-results.ts";
 
 const WARNINGS_PER_KIND = 5;
+const LEFT_OUT_LISTED = 100;
 
 /** What was noticed while one output was rendered. */
 export class OutputTally {
   rows = 0;
   guardedCells = 0;
+  /** The products that a feed was asked to list and does not, with the first of them. */
+  readonly leftOut = { count: 0, first: [] as { row: number; id: string; reason: string }[] };
   readonly #kinds = new Map<string, { first: Problem[]; count: number }>();
 
   warn(code: string, message: Message, { index, number }: ResultRow, column?: string): void {
@@ -16,6 +19,10 @@ export class OutputTally {
     const kind = this.#kinds.get(name) ?? { first: [], count: 0 };
     this.#kinds.set(name, kind);
     if (kind.count++ < WARNINGS_PER_KIND) kind.first.push({ code, ...adviceOf(message), index, row: number, column });
+  }
+
+  leaveOut({ number }: ResultRow, id: string, reason: string): void {
+    if (this.leftOut.count++ < LEFT_OUT_LISTED) this.leftOut.first.push({ row: number, id, reason });
   }
 
   /** For a tally that has no warnings yet. */

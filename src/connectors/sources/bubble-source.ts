@@ -1,11 +1,12 @@
 import { hash } from "node:crypto";
+import { foldName } from "../../definition/column-names.ts";
 import type { Job } from "../../definition/job-schema.ts";
 import { isJsonObject, type Json, type JsonObject } from "../../json/json.ts";
 import { stringifyJson, stringifyRecord } from "../../json/stringify-json.ts";
 import { formatCount } from "../../problems/format-amounts.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import { DataApi } from "../bubble/data-api.ts";
-import type { Source, SourceContext } from "./source.ts";
+import type { Source, SourceContext, SourceQuery } from "./source.ts";
 import { fileName } from "./source-name.ts";
 
 const [CREATED, MODIFIED] = ["Created Date", "Modified Date"];
@@ -26,7 +27,11 @@ interface Page {
  * A type's Things as JSON Lines, the oldest first. `Modified Date` is left out: each write of ours changes it, and a
  * step that read it would be bought again every week.
  */
-export function bubbleSource(type: string, constraints: Constraints = [], context: SourceContext): Source {
+export function bubbleSource(
+  type: string,
+  { constraints = [], fields = [] }: SourceQuery,
+  context: SourceContext,
+): Source {
   return {
     async read(known) {
       const api = new DataApi(type, context);
@@ -44,7 +49,8 @@ export function bubbleSource(type: string, constraints: Constraints = [], contex
         32,
       );
       if (version === known || total === 0) api.close();
-      if (version === known) return undefined;
+      // Constraints such as "has no title yet" leave no Things in a quiet week.
+      if (version === known || (total === 0 && known !== undefined && constraints.length > 0)) return undefined;
       if (total === 0)
         throw new RowmillError(
           "empty_table",
@@ -53,10 +59,16 @@ export function bubbleSource(type: string, constraints: Constraints = [], contex
 
       async function* bytes(): AsyncGenerator<Buffer> {
         try {
-          for await (const things of allThings(search))
-            yield Buffer.from(
-              things.map((thing) => `${stringifyJson({ _id: thing._id, ...thing, [MODIFIED]: undefined })}\n`).join(""),
-            );
+          const seen = new Set<string>();
+          let last: JsonObject[] = [];
+          for await (const things of allThings(search)) {
+            if (things.length === 0) continue;
+            yield linesOf(last);
+            for (const thing of things) for (const field in thing) seen.add(field);
+            last = things;
+          }
+          for (const field of await emptyFields(search, fields, seen)) (last.at(-1) ?? {})[field] = null;
+          yield linesOf(last);
         } finally {
           api.close();
         }
@@ -64,6 +76,25 @@ export function bubbleSource(type: string, constraints: Constraints = [], contex
       return { name: `${fileName(type)}.jsonl`, bytes: bytes(), version };
     },
   };
+}
+
+function linesOf(things: JsonObject[]): Buffer {
+  return Buffer.from(
+    things.map((thing) => `${stringifyJson({ _id: thing._id, ...thing, [MODIFIED]: undefined })}\n`).join(""),
+  );
+}
+
+/** A field that is empty in every Thing is in no reply. Bubble takes a constraint on it, and refuses one on a name that is wrong. */
+async function emptyFields(search: Search, wanted: string[], seen: Set<string>): Promise<string[]> {
+  const known = new Set([...seen].map(foldName));
+  const found: string[] = [];
+  for (const key of wanted.filter((name) => !known.has(foldName(name)))) {
+    await search([{ key, constraint_type: "is_empty" }], { limit: 1 }).then(
+      () => found.push(key),
+      (error: RowmillError) => error.code === "bubble_refused" || Promise.reject(error),
+    );
+  }
+  return found;
 }
 
 type Search = (more: Constraints, query?: Record<string, string | number | boolean>) => Promise<Page>;

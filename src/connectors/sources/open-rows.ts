@@ -7,7 +7,7 @@ import { withUnpacked } from "../formats/gzip.ts";
 import { type InputFile, inputFile, inspectFile, isJsonFile } from "../formats/input-file.ts";
 import { openJsonRecords } from "../formats/json-records.ts";
 import { openTable } from "../formats/open-table.ts";
-import type { ReadOptions, RowChunk, Table } from "../formats/table.ts";
+import type { OpenOptions, ReadOptions, RowChunk, Table } from "../formats/table.ts";
 import { tableOfRows } from "../formats/table-of-rows.ts";
 import { parseRecord } from "./ready-records.ts";
 
@@ -28,14 +28,24 @@ export async function openRows(job: Job, rows: Rows | undefined): Promise<Opened
   return withUnpacked(rows ?? job.input ?? "", (file) => openFile(job, file));
 }
 
+/** The columns that a job names pick its sheet and its header, so all that shows its rows opens them with these. */
+export function openOptionsOf({ encoding, delimiter, sheet, header_row, steps, key = [] }: Job): OpenOptions {
+  return {
+    encoding,
+    delimiter,
+    sheet,
+    headerRow: header_row,
+    expectedColumns: [...namesIn(steps as Json), ...[key].flat()],
+  };
+}
+
 async function openFile(job: Job, file: string | InputFile): Promise<OpenedRows> {
-  const options = { encoding: job.encoding, delimiter: job.delimiter, sheet: job.sheet, headerRow: job.header_row };
+  const options = openOptionsOf(job);
   const [step, ...others] = Object.values(job.steps);
   const readyMade =
     step && others.length === 0 && step.prompt === undefined && (await openReadyMade(file, options, step));
   if (readyMade) return readyMade;
-  const expectedColumns = [...namesIn(job.steps as Json), ...[job.key ?? []].flat()];
-  return { table: await openTable(file, { ...options, expectedColumns }) };
+  return { table: await openTable(file, options) };
 }
 
 async function openReadyMade(

@@ -1,4 +1,8 @@
 import { createHash } from "node:crypto";
+import type { Job } from "../../definition/job-schema.ts";
+import { isBubble } from "../../definition/places.ts";
+import { namesIn } from "../../definition/templates.ts";
+import type { WrittenJob } from "../../definition/written-job.ts";
 import type { RowmillError } from "../../problems/rowmill-error.ts";
 import { tooLarge } from "../../problems/too-large.ts";
 import type { Environment } from "../../providers/adapter.ts";
@@ -24,6 +28,20 @@ export interface SourceState extends Pick<SourceBytes, "version"> {
   sha256: string;
   /** Absent for gzip, whose last byte says nothing, and which shows a cut by itself. */
   endsInNewline?: boolean;
+}
+
+/** What is asked of a source that can choose its rows. */
+export interface SourceQuery {
+  constraints?: Job["constraints"];
+  /** The names that the job's templates read. */
+  fields?: string[];
+}
+
+export function sourceQueryOf(
+  place: string,
+  { constraints, steps, outputs }: Pick<WrittenJob, "constraints" | "steps" | "outputs">,
+): SourceQuery {
+  return isBubble(place) ? { constraints, fields: namesIn([steps, outputs]) } : {};
 }
 
 export interface SourceContext {

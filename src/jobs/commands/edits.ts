@@ -7,11 +7,13 @@ import type { Deciding } from "../decisions/decide.ts";
 import { importSheet, type SheetImported, type SheetOptions } from "../decisions/import-sheet.ts";
 import { listPins, type PinnedCell } from "../decisions/list-pins.ts";
 import { type CellChoice, type CellsPinned, pinRows } from "../decisions/pin-rows.ts";
+import { finishRun } from "../finish-run.ts";
 import { jobInForce } from "../in-force.ts";
 import { locateByName } from "../job-name.ts";
 import type { JobStatus } from "../job-status.ts";
 import { withJob } from "../locate-job.ts";
 import type { LedgerOptions, OutputOptions, PlanOptions, Target } from "../options.ts";
+import { asDriver } from "../session.ts";
 import { withPresentOutputs } from "../stored-results.ts";
 import { exportJob } from "./export-job.ts";
 import { statusFromOutside } from "./status.ts";
@@ -56,7 +58,7 @@ async function decideOn<Result extends { cells: number }>(
   act: (deciding: Deciding, outputs: Output[] | undefined) => Promise<Result>,
 ): Promise<Result & WithStatus> {
   const located = await locateByName(target, options);
-  const { result, status, mayWrite } = await withJob(located, async (ledger, before) => {
+  const { result, status, mayWrite, isToDeliver } = await withJob(located, async (ledger, before) => {
     const { job } = await loadLayout(ledger.blobs, jobInForce(before).setup.planId);
     const { outputs } = await withPresentOutputs(located, jobInForce(before), job);
     const result = await act({ ledger, name: before.name }, outputs);
@@ -64,9 +66,11 @@ async function decideOn<Result extends { cells: number }>(
     const { state, setup } = jobInForce(record);
     const isWhole = state === "finished" && setup.runSettings.sample === 0;
     const mayWrite = result.cells > 0 && isWhole && !record.caller && Boolean(outputs?.length);
-    return { result, status: await statusFromOutside(ledger, record), mayWrite };
+    const isToDeliver = before.state === "finished" && record.state === "running" && !record.isServed;
+    return { result, status: await statusFromOutside(ledger, record), mayWrite, isToDeliver };
   });
   const { state, name, environment, signal, rawCells, allowShrink, folder } = options;
   const exported = { state, name, environment, signal, rawCells, allowShrink, folder };
+  if (isToDeliver) return { ...result, status: await asDriver(located, {}, (session) => finishRun(session, exported)) };
   return { ...result, status: mayWrite ? await exportJob(target, exported) : { ...status, outputs: [] } };
 }

@@ -4,7 +4,9 @@ import { chosenCells, lifts } from "../../cells/decisions/choices.ts";
 import { draftDecision } from "../../cells/decisions/draft-decision.ts";
 import { planRedo } from "../../cells/redo/plan-redo.ts";
 import { Selection } from "../../cells/selection.ts";
+import type { Job } from "../../definition/job-schema.ts";
 import { functionIn } from "../../definition/parse-job.ts";
+import { settingText } from "../../definition/with-setting.ts";
 import { isFileRef } from "../../definition/written-job.ts";
 import { mendAnswers } from "../../engine/collect/mend-answers.ts";
 import type { Engine } from "../../engine/engine.ts";
@@ -44,6 +46,8 @@ export interface RetryOptions
   step?: string;
   /** Such as `max_output_tokens=2000`. Applies to the retried rows alone, from now on. */
   set?: string[];
+  /** Plain text that is added to the prompt of the retried rows, from now on. It needs `step` if the job has several. */
+  note?: string;
   /** Give up on batches whose fate cannot be known, and send their rows again. They may then be paid for twice. */
   resendUnknown?: boolean;
 }
@@ -95,6 +99,7 @@ export async function beginRetry(session: Session, options: RetryOptions): Promi
   const set = [...changed, ...(options.set ?? [])];
   // For failed rows, the flags of the job's last run are the rest of one command line, and undo no earlier fix.
   const given = areChosen ? [...own, ...set] : set;
+  const noted = options.note?.trim() ? notedPrompt(plan.layout.job, step, options.note) : undefined;
   const described = given.length > 0 && (await describeJob(located, prepared.remembered.flags));
   const settings = described ? await settingsBySteps(given, steps, described) : undefined;
   const [clash] = described ? described.clashesWith(plan.layout.columns) : [];
@@ -103,7 +108,7 @@ export async function beginRetry(session: Session, options: RetryOptions): Promi
   const filled = [...(settings?.values() ?? [])]
     .flat()
     .filter((setting) => !given.some((each) => each.endsWith(setting)));
-  runSettings.asked = hash("sha256", JSON.stringify([rows, step, [...set, ...filled]]));
+  runSettings.asked = hash("sha256", JSON.stringify([rows, step, [...set, ...filled, ...(noted ?? [])]]));
 
   // The same retry again, while it is unfinished, must not buy again what it has already redone.
   const isUnfinished =
@@ -130,7 +135,7 @@ export async function beginRetry(session: Session, options: RetryOptions): Promi
       nowMs: engine.now(),
       selection: await selected(),
       picks: ({ status }) => areChosen || status === "failed" || (status === "pending" && last.cancelled),
-      settingsOf: (name) => settings?.get(name) ?? [],
+      settingsOf: (name) => [...(settings?.get(name) ?? []), ...(noted ?? [])],
     });
     if (segment) prepared.setup.segments = [...prepared.setup.segments, segment];
   }
@@ -139,6 +144,13 @@ export async function beginRetry(session: Session, options: RetryOptions): Promi
   await approve(engine, start, asRun(options));
   options.signal?.throwIfAborted();
   await commitStart(engine, start, true);
+}
+
+function notedPrompt({ steps }: Job, name: string | undefined, note: string): string[] {
+  const [step, ...others] = name === undefined ? Object.values(steps) : [steps[name]];
+  if (others.length > 0 || step?.prompt === undefined)
+    throw new RowmillError("invalid_option", "A note is added to one step's prompt, so name a step that has one.");
+  return [settingText("prompt", `${step.prompt.trimEnd()}\n\n${note.trim().replaceAll("{", '{{ "{" }}')}`)];
 }
 
 /** A retry must not buy damaged answers again while the provider may have them. */

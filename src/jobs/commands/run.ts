@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
+import { bubbleAppOf } from "../../connectors/bubble/allowed-types.ts";
 import { checkOutputs } from "../../connectors/sinks/check-outputs.ts";
 import { sourceProblems } from "../../connectors/sinks/files/check-output-path.ts";
 import type { ResultLayout } from "../../connectors/sinks/job-results.ts";
@@ -84,8 +85,13 @@ async function runNameless(
   return job;
 }
 
-/** Sets the job running, if there is anything for it to do, without driving it. */
-export async function begin(session: Session, asked: RunSettings, options: RunOptions): Promise<void> {
+/** Sets the job running, if there is anything for it to do, without driving it. `alwaysPlans` gives a plan even if there is not. */
+export async function begin(
+  session: Session,
+  asked: RunSettings,
+  options: RunOptions,
+  alwaysPlans = false,
+): Promise<void> {
   const { engine, record } = session;
   if (!record && session.located.source.kind === "stored") throw await unknownJob(engine.ledger, session.located);
   const inForce = record && jobInForce(record);
@@ -109,7 +115,7 @@ export async function begin(session: Session, asked: RunSettings, options: RunOp
     deadlineInForce(options.deadline, previous, last !== undefined, engine.now()),
   );
   const isSame = last !== undefined && hasSameSettings(last, prepared, runSettings);
-  if (isSame && last === record && !last.cancelled && (await needsNoStart(session, last)))
+  if (!alwaysPlans && isSame && last === record && !last.cancelled && (await needsNoStart(session, last)))
     return resume(session, last, options);
 
   const start = {
@@ -142,6 +148,7 @@ async function needsNoStart(
 ): Promise<boolean> {
   if (reason) return false;
   if (state === "running") return true;
+  if (setup.delivers && setup.delivers !== bubbleAppOf(engine.environment)) return false;
   const { db } = engine.ledger;
   if (await hasDecisionSince(db, jobHash(name), progress.decided ?? 0)) return false;
   // Another job may have bought requests that the two share.

@@ -124,6 +124,8 @@ async function takeEffect(write: Change, job: JobRecord, { progress, waiting, se
     ...(isAtRest && waiting > 0 && { state: "paused" as const, reason: "rows_pending", ...pause }),
     ...(isAtRest && waiting === 0 && { state: "finished" as const, ...NO_REASON }),
   };
+  // Only a job's driver writes results back, so the job runs again for that, with nothing to buy.
+  const isToDeliver = job.state === "finished" && waiting === 0 && job.setup.delivers !== undefined;
   const next = job.setup.inForce
     ? { ...job, setup: { ...job.setup, inForce: { ...was, ...now } } }
     : { ...job, ...now };
@@ -131,6 +133,7 @@ async function takeEffect(write: Change, job: JobRecord, { progress, waiting, se
     ...next,
     version: revision,
     ...(next.state !== job.state && { stateSinceMs: nowMs }),
+    ...(isToDeliver && { state: "running", stateSinceMs: nowMs, nextAtMs: AT_ONCE }),
     ...(job.state === "running" && { nextAtMs: AT_ONCE }),
   });
   if (next.state === job.state) await skipAnnouncement(write, job.name, job.version);

@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import type { WrittenJob } from "../../definition/written-job.ts";
 import { stringifyRecord } from "../../json/stringify-json.ts";
 import {
@@ -24,13 +25,13 @@ export interface NewDraft extends Omit<Edition, "number">, Omit<Caller, "created
 
 export function createDraft(
   write: Change,
-  { name, title, budgetUsd, definition, input, ...caller }: NewDraft,
+  { name, title, budgetUsd, definition, input, files, ...caller }: NewDraft,
 ): Promise<void> {
   return saveJob(write, {
     ...withBudget(blankJob(name, write.nowMs), budgetUsd),
     title,
     caller: { ...caller, createdAtMs: write.nowMs },
-    draft: { number: write.revision, definition, input },
+    draft: { number: write.revision, definition, input, files },
     isServed: true,
   });
 }
@@ -40,6 +41,25 @@ export function latestEdition({ draft, applied }: AnyJob): Edition {
   const edition = draft ?? applied;
   if (edition) return edition;
   throw new RowmillError("not_a_draft", "This job was run from the command line, so it is changed and checked there.");
+}
+
+/** For a call that was made on what its sender last saw of the job. */
+export function requireSeen(job: AnyJob, { edition, snapshot }: { edition?: number; snapshot?: string }): void {
+  if (edition !== undefined && edition !== ((job.draft ?? job.applied)?.number ?? 0))
+    throw new RowmillError(
+      "job_changed",
+      "The job has been edited elsewhere meanwhile, so nothing was done. Look at it again.",
+    );
+  if (snapshot !== undefined && snapshot !== snapshotOf(job))
+    throw new RowmillError(
+      "job_changed",
+      "The job has had other rows meanwhile, so nothing was done. Choose the rows again.",
+    );
+}
+
+/** The same for as long as an index means the same row. */
+export function snapshotOf(job: AnyJob): string {
+  return isStarted(job) ? hash("sha256", jobInForce(job).setup.planId).slice(0, 12) : "";
 }
 
 export function withBudget(job: AnyJob, budgetUsd: number | undefined): AnyJob {

@@ -2,7 +2,7 @@ import { randomUUID } from "node:crypto";
 import type { Blobs } from "../../blobs/blobs.ts";
 import { writeBlob } from "../../blobs/write-blob.ts";
 import type { InputFile } from "../../connectors/formats/input-file.ts";
-import { Passage, type SourceBytes, type SourceContext } from "../../connectors/sources/source.ts";
+import { Passage, type SourceBytes, type SourceContext, sourceQueryOf } from "../../connectors/sources/source.ts";
 import { sourceAt } from "../../connectors/sources/source-at.ts";
 import { isBubble } from "../../definition/places.ts";
 import { stringifyRecord } from "../../json/stringify-json.ts";
@@ -65,7 +65,9 @@ export async function fetchFile(
     definition: { constraints },
   } = edition;
   const { url = "" } = input;
-  const given = await (await sourceAt(url, constraints, context)).read(isStored(input) ? input.version : undefined);
+  const given = await (await sourceAt(url, sourceQueryOf(url, edition.definition), context)).read(
+    isStored(input) ? input.version : undefined,
+  );
   if (!given) return input as StoredInput;
   const fetched = {
     ...(await storeFile(blobs, job, given)),

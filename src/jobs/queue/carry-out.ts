@@ -13,6 +13,7 @@ import {
 import { findAnyJob, saveJob, withRefreshed } from "../../ledger/jobs/jobs.ts";
 import type { Change, Ledger } from "../../ledger/ledger.ts";
 import { highestInputNumber } from "../../ledger/service/chunks.ts";
+import { formatCount, plural } from "../../problems/format-amounts.ts";
 import { adviceOf } from "../../problems/remedies.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import { blobsOfEdition, changeJob, unlessUnknown } from "../change-job.ts";
@@ -31,6 +32,7 @@ import type { Session } from "../session.ts";
 import { type CheckReport, ProblemsFound, unplannedReport } from "../start/check-report.ts";
 import { runSettingsOf } from "../start/run-settings.ts";
 import type { CommandOptions } from "./queue-command.ts";
+import { withoutCancel } from "./queue-command.ts";
 import { storeCheck } from "./stored-check.ts";
 
 /** What only the server that carries a command out can know. */
@@ -67,7 +69,7 @@ export async function carryOut(session: Session, id: number, host: Host): Promis
   const { command } = job;
   const lastInput = await highestInputNumber(ledger.db, name);
   const { report, refusal, refreshed } = await attempt(session, job, command, host);
-  const check = report && (await storeCheck(ledger.blobs, name, report));
+  const check = report && { ...(await storeCheck(ledger.blobs, name, report)), id };
 
   async function conclude(write: Change, now: AnyJob): Promise<boolean> {
     // A start has already cleared its command. So has a cancel, and then the job may have been edited too.
@@ -92,19 +94,28 @@ export async function carryOut(session: Session, id: number, host: Host): Promis
 async function attempt(session: Session, job: AnyJob, command: Command, host: Host): Promise<Outcome> {
   const { signal } = host;
   const outcome: Outcome = {};
-  const { rows, ...stored }: CommandOptions = command.options;
+  const { rows, agreedRequests, ...stored }: CommandOptions = command.options;
+  const kind = command.planOf ?? command.kind;
   const budgetUsd = job.budgetMicroUsd === undefined ? undefined : job.budgetMicroUsd / 1e6;
-  const options = { budgetUsd, ...stored, allowShrink: stored.yes, folder: false as const, signal };
+  const confirm = agreedRequests === undefined ? undefined : () => true;
+  const options = { budgetUsd, ...stored, allowShrink: stored.yes, folder: false as const, signal, confirm };
   function onProgress(progress: Progress): void {
-    if (progress.phase === "planned" && job.caller) outcome.report = progress.report;
+    if (progress.phase !== "planned") return;
+    if (command.planOf || (job.caller && kind !== "retry")) outcome.report = progress.report;
+    if (command.planOf) throw new RowmillError("declined", "Nothing was sent.");
+    const requests = progress.report.steps.reduce((sum, step) => sum + step.requests, 0);
+    if (requests > (agreedRequests ?? Infinity))
+      throw new RowmillError(
+        "plan_changed",
+        `It would now send ${plural(requests, "request")}, and ${formatCount(agreedRequests ?? 0)} were agreed to. Nothing was sent.`,
+      );
   }
   try {
     if (command.tries > MAX_TRIES) {
       const message = `Planning was cut short ${MAX_TRIES} times, and the server's log may say why.`;
       throw new RowmillError("planning_failed", message);
     }
-    const edition =
-      command.kind === "retry" || command.kind === "refresh" ? (job.applied ?? job.draft) : (job.draft ?? job.applied);
+    const edition = kind === "retry" || kind === "refresh" ? (job.applied ?? job.draft) : (job.draft ?? job.applied);
     const files = edition ? uploadedFiles(session.engine.ledger.blobs, edition) : "none";
     const located: Located = {
       ...session.located,
@@ -115,23 +126,33 @@ async function attempt(session: Session, job: AnyJob, command: Command, host: Ho
     };
     const { ledger, clock } = session.engine;
     const context = { ...host, environment: located.environment, clock };
-    if (command.kind === "refresh" && edition) {
+    if (kind === "refresh" && edition) {
       const after = await fetchFile(ledger.blobs, job.name, edition, context);
       [outcome.refreshed, located.refresh] = [after, { before: edition.input, after }];
       const isPlanned = after.blobKey === edition.input.blobKey && hasRunInFull(job) && !jobInForce(job).setup.lost;
       if (!isPlanned) located.source = await sourceOf(ledger, edition, after, host);
-    } else if (command.kind !== "retry" && job.caller)
+    } else if (kind !== "retry" && job.caller)
       located.source = await sourceOf(ledger, latestEdition(job), await storedInput(ledger, job, context), host);
-    if (command.kind === "check") outcome.report = await checkLocated(located, options);
-    else if (command.kind === "retry") await beginRetry({ ...session, located }, { ...options, rows });
-    else await begin({ ...session, located }, runSettingsOf(options), { ...options, onProgress });
-    return outcome;
+    // A start lifts the cancel when it is queued, which its plan must not.
+    const record =
+      command.planOf === "start" && job.draft && session.record ? withoutCancel(session.record) : session.record;
+    if (kind === "check") outcome.report = await checkLocated(located, options);
+    else if (kind === "retry") await beginRetry({ ...session, located }, { ...options, rows, onProgress });
+    else
+      await begin(
+        { ...session, located, record },
+        runSettingsOf(options),
+        { ...options, onProgress },
+        Boolean(command.planOf),
+      );
+    return { ...outcome, report: outcome.report ?? (command.planOf && unplannedReport([])) };
   } catch (error) {
     signal.throwIfAborted();
     if (!(error instanceof RowmillError) || error instanceof Outage) throw error;
     // The command stays queued, and its next try does without what is damaged.
     if (error.code === "storage_unreachable" || (await noteDamagedPlan(session.engine.ledger, job.name, error)))
       throw error;
+    if (command.planOf && error.code === "declined") return outcome;
     if (error instanceof ProblemsFound) return { ...outcome, report: error.report, refusal: error };
     if (command.kind === "check") outcome.report = unplannedReport([{ code: error.code, ...adviceOf(error) }]);
     return { ...outcome, refusal: error };
@@ -163,7 +184,7 @@ async function sourceOf(
 }
 
 /** A source is read once, and kept with its edition, so that what was checked is what runs. Only a refresh reads it again. */
-async function storedInput(ledger: Ledger, job: AnyJob, context: SourceContext): Promise<StoredInput> {
+export async function storedInput(ledger: Ledger, job: AnyJob, context: SourceContext): Promise<StoredInput> {
   const edition = latestEdition(job);
   const { number, input: given } = edition;
   if (isReadFor(edition)) return given as StoredInput;

@@ -24,7 +24,10 @@ export type CommandOptions = Pick<
   RunOptions,
   "budgetUsd" | "sample" | "live" | "deadline" | "pilot" | "skipInvalid" | "yes" | "keepDone" | "urls"
 > &
-  Pick<RetryOptions, "rows" | "indexes" | "step" | "set" | "resendUnknown">;
+  Pick<RetryOptions, "rows" | "indexes" | "step" | "set" | "note" | "resendUnknown"> & {
+    /** Consent to a plan that was shown. One that sends more is refused. */
+    agreedRequests?: number;
+  };
 
 export interface QueueFacts {
   /** Whether some process holds the job's lock. */
@@ -47,9 +50,40 @@ export async function queueCheck(write: Change, job: AnyJob, { budgetUsd, ...opt
   await queue(write, isStarted(job) ? job : withBudget(job, budgetUsd), "check", options);
 }
 
+/** Plans a command as it would be carried out, and changes nothing of the job but its check. */
+export async function queuePlan(
+  write: Change,
+  job: AnyJob,
+  kind: NonNullable<Command["planOf"]>,
+  given: CommandOptions,
+  facts: QueueFacts,
+): Promise<void> {
+  requireIdle(job, facts);
+  if (kind === "refresh") requireSource(job);
+  const planOf = (kind === "refresh" && !job.applied) || !isStarted(job) ? "start" : kind;
+  if (planOf === "start") await requireAllRows(write.db, job, facts.chunkCount, facts.rowCount);
+  const command = { ...commandFor(write, job, planOf, withStandingBudget(job, given)), kind: "check" as const, planOf };
+  await saveJob(write, { ...job, command, check: undefined });
+}
+
+/** A job that was left running by a process which has died is idle too. */
+export function requireIdle(job: AnyJob, facts: QueueFacts): void {
+  if (isStarting(job) || isDrivenByServer(job) || isRunElsewhere(job, facts))
+    throw new RowmillError("job_running", "The job is running, so wait until it has come to rest.");
+}
+
 export async function queueStart(write: Change, job: AnyJob, given: CommandOptions, facts: QueueFacts): Promise<void> {
   const options = withStandingBudget(job, given);
-  if (!isRunElsewhere(job, facts) && !isRepeatedStart(job, options)) await start(write, job, options, facts);
+  const isWanted = options.agreedRequests !== undefined || !isRepeatedStart(job, options);
+  if (!isRunElsewhere(job, facts) && isWanted) await start(write, job, options, facts);
+}
+
+function requireSource(job: AnyJob): void {
+  if (!(job.applied ?? latestEdition(job)).input.url)
+    throw new RowmillError(
+      "no_source",
+      "The job's rows were sent to it, so there is nothing to read again. Give it an input_url, or new rows and a start.",
+    );
 }
 
 /** Reads the source of the edition in force again, and leaves any draft as it is. A job that has none in force is started. */
@@ -59,11 +93,7 @@ export async function queueRefresh(
   given: CommandOptions,
   facts: QueueFacts,
 ): Promise<void> {
-  if (!(job.applied ?? latestEdition(job)).input.url)
-    throw new RowmillError(
-      "no_source",
-      "The job's rows were sent to it, so there is nothing to read again. Give it an input_url, or new rows and a start.",
-    );
+  requireSource(job);
   if (!job.applied) return queueStart(write, job, given, facts);
   const options = withStandingBudget(job, given);
   if (
@@ -121,10 +151,14 @@ async function start(
   await queue(write, job.draft ? withoutCancel(job) : job, "start", options);
 }
 
+function commandFor({ revision, nowMs }: Change, job: AnyJob, kind: Command["kind"], options: CommandOptions): Command {
+  const edition = kind === "retry" || kind === "refresh" ? job.applied : (job.draft ?? job.applied);
+  return { id: revision, kind, options, edition: edition?.number, queuedAtMs: nowMs, tries: 0 };
+}
+
 /** Takes the place of any command that is waiting. */
 function queue(write: Change, job: AnyJob, kind: Command["kind"], options: CommandOptions): Promise<void> {
-  const edition = kind === "retry" || kind === "refresh" ? job.applied : (job.draft ?? job.applied);
-  const command = { id: write.revision, kind, options, edition: edition?.number, queuedAtMs: write.nowMs, tries: 0 };
+  const command = commandFor(write, job, kind, options);
   return saveJob(write, {
     // A caller's budget stands even if its command is refused. The command line's job is left as it was until it starts.
     ...withBudget(job, job.caller && options.budgetUsd),
@@ -152,7 +186,7 @@ function isRepeatedStart(job: AnyJob, options: CommandOptions): boolean {
 }
 
 /** A cancel is of the run that it stopped, and does not bind new rows or a new definition. */
-function withoutCancel(job: AnyJob): AnyJob {
+export function withoutCancel<Job extends AnyJob>(job: Job): Job {
   return {
     ...job,
     ...(job.cancelled && { cancelled: false, state: "paused" }),
@@ -189,6 +223,8 @@ function isRunElsewhere(job: AnyJob, { isLocked }: QueueFacts): boolean {
 
 function isSame(command: Command | undefined, kind: Command["kind"], options: CommandOptions): boolean {
   return (
-    command?.kind === kind && stringifyJson(command.options as Json, "sorted") === stringifyJson(options, "sorted")
+    command?.kind === kind &&
+    !command.planOf &&
+    stringifyJson(command.options as Json, "sorted") === stringifyJson(options, "sorted")
   );
 }

@@ -1,7 +1,7 @@
 import { type TemporaryFile, temporaryFile } from "../../connectors/formats/temporary-file.ts";
+import type { SourceQuery } from "../../connectors/sources/source.ts";
 import { Passage, type SourceState } from "../../connectors/sources/source.ts";
 import { sourceAt } from "../../connectors/sources/source-at.ts";
-import type { Job } from "../../definition/job-schema.ts";
 import { STANDARD_STREAM } from "../../definition/places.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import type { Located } from "../locate-job.ts";
@@ -17,12 +17,13 @@ let standardInput: Promise<FetchedInput | undefined> | undefined;
 /** Reads a job's source into a file, which the caller removes. Gives nothing if it is still at the version `known`. */
 export function fetchInput(
   { environment, allowPrivate }: Located,
-  { input = "", constraints }: Pick<Job, "input" | "constraints">,
+  input: string,
+  query: SourceQuery,
   { signal, clock }: Pick<RunOptions, "signal" | "clock">,
   known?: string,
 ): Promise<FetchedInput | undefined> {
   async function fetch(): Promise<FetchedInput | undefined> {
-    const given = await (await sourceAt(input, constraints, { environment, allowPrivate, signal, clock })).read(known);
+    const given = await (await sourceAt(input, query, { environment, allowPrivate, signal, clock })).read(known);
     const passage = new Passage();
     const file = given && (await temporaryFile(given.name, passage.of(given.bytes)));
     return file && { ...file, state: { ...passage.end(), version: given.version } };

@@ -6,6 +6,7 @@ import { planAllReady } from "../../cells/pipeline/plan-ready.ts";
 import { laterTries } from "../../cells/redo/next-tries.ts";
 import { renewRedos } from "../../cells/redo/plan-redo.ts";
 import type { InputFile } from "../../connectors/formats/input-file.ts";
+import { sourceQueryOf } from "../../connectors/sources/source.ts";
 import type { Job } from "../../definition/job-schema.ts";
 import { isPath } from "../../definition/places.ts";
 import { hasDecisionSince } from "../../ledger/jobs/decisions.ts";
@@ -54,7 +55,7 @@ export async function planJob(
   context: PlanContext,
 ): Promise<PlannedJob> {
   if (job.input && !isPath(job.input) && !options.rows && !context.fetched && located.source.kind !== "edition") {
-    const fetched = (await fetchInput(located, job, options)) as FetchedInput;
+    const fetched = (await fetchInput(located, job.input, sourceQueryOf(job.input, job), options)) as FetchedInput;
     return planJob(located, job, options, { ...context, fetched }).finally(fetched.remove);
   }
   const { ledger, nowMs, store } = context;

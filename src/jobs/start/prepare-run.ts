@@ -1,6 +1,7 @@
 import { existsSync } from "node:fs";
 import { relative, resolve } from "node:path";
-import type { Job } from "../../definition/job-schema.ts";
+import type { SourceQuery } from "../../connectors/sources/source.ts";
+import { sourceQueryOf } from "../../connectors/sources/source.ts";
 import { isPath, STANDARD_STREAM } from "../../definition/places.ts";
 import { mendAnswers } from "../../engine/collect/mend-answers.ts";
 import type { Engine } from "../../engine/engine.ts";
@@ -54,8 +55,8 @@ export async function prepareRun(
 ): Promise<Prepared> {
   const fetched: FetchedInput[] = [];
   try {
-    return await prepare(engine, located, last, options, async (job, known) => {
-      const file = fetched[0] ?? (await fetchInput(located, job, options, known));
+    return await prepare(engine, located, last, options, async (input, query, known) => {
+      const file = fetched[0] ?? (await fetchInput(located, input, query, options, known));
       if (file) fetched[0] = file;
       return file;
     });
@@ -70,7 +71,7 @@ async function prepare(
   located: Located,
   { record, goesOnWith, keepsSteps }: LastRun,
   options: RunOptions,
-  fetch: (job: Pick<Job, "input" | "constraints">, known?: string) => Promise<FetchedInput | undefined>,
+  fetch: (input: string, query: SourceQuery, known?: string) => Promise<FetchedInput | undefined>,
 ): Promise<Prepared> {
   const { ledger } = engine;
   const { source, folder } = located;
@@ -109,8 +110,7 @@ async function prepare(
     else if (stored !== description) planSignature = undefined;
     // A retry, and each tick of a run that is under way, goes on from the snapshot.
     else if (!goesOnWith && (candidate.state !== "running" || input === STANDARD_STREAM)) {
-      const { state = ofSource } =
-        (await fetch({ input, constraints: ofSource?.constraints }, ofSource?.version)) ?? {};
+      const { state = ofSource } = (await fetch(input, ofSource ?? {}, ofSource?.version)) ?? {};
       if (state?.sha256 !== ofSource?.sha256) continue;
       ofSource = state && { ...ofSource, ...state };
     }
@@ -145,7 +145,7 @@ async function prepare(
   const now = withFileDigests(await descriptionStamp(located, flags, skipInvalid), await digestsOf(located, files));
   const isSettled = !hasUnappliedSteps && description === now;
   const input = options.rows || source.kind === "edition" ? undefined : job.input;
-  const fetched = input === undefined || isPath(input) ? undefined : await fetch(job);
+  const fetched = input === undefined || isPath(input) ? undefined : await fetch(input, sourceQueryOf(input, job));
   const { planJob } = await import("./plan-job.ts");
   // What `keepDone` was given for lies behind the job, unless this is still its trial.
   const keeps = options.keepDone ?? (goesOnWith?.setup.inForce && kept?.keepDone);
@@ -169,7 +169,7 @@ async function prepare(
     remembered: {
       flags,
       input: input && !fetched ? relative(folder, input) : input,
-      source: fetched && { ...fetched.state, constraints: job.constraints },
+      source: fetched && { ...fetched.state, ...sourceQueryOf(input ?? "", job) },
       files: files.length > 0 ? files : undefined,
       mediaDir: job.media?.dir,
       ownBudgetUsd: job.budget_usd,

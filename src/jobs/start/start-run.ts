@@ -1,6 +1,7 @@
 import { type Changes, loadChanges, saveChanges } from "../../cells/changes.ts";
 import type { Draft } from "../../cells/decisions/draft-decision.ts";
 import { Selection } from "../../cells/selection.ts";
+import { bubbleAppOf } from "../../connectors/bubble/allowed-types.ts";
 import { requireMediaDir } from "../../connectors/sinks/files/check-media-dir.ts";
 import { recordOutputsOf } from "../../connectors/sinks/records/record-output.ts";
 import { monthOf } from "../../cost/monthly-budget.ts";
@@ -131,7 +132,7 @@ export async function commitStart(engine: Engine, start: Start, isRetry: boolean
     lanes,
     runSettings,
     month: await monthOf(engine.ledger.db, located.name, selection.plan.layout.job.monthly_budget_usd, engine.now()),
-    delivers: delivers(start) || undefined,
+    delivers: delivers(start) ? bubbleAppOf(located.environment) : undefined,
     remembered: prepared.remembered as unknown as JsonObject,
   };
   await selection.states.refresh(engine.ledger);

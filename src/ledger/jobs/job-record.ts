@@ -90,6 +90,8 @@ export interface Edition {
   input: Input;
   /** What the definition may name with `{ file }`, in the order of their names. */
   files?: UploadedFile[];
+  /** The steps that were in force before these. */
+  earlierSteps?: WrittenJob["steps"];
 }
 
 export interface UploadedFile {
@@ -120,6 +122,8 @@ export interface Command {
   /** The revision that queued it. */
   id: number;
   kind: "check" | "start" | "refresh" | "retry" | "compare";
+  /** For a check: the command whose plan it gives, without carrying that out. */
+  planOf?: "start" | "refresh" | "retry";
   /** Those of the library's `check`, `run` or `retry`. */
   options: object;
   /** The number of the edition that it acts on, if the job has editions. */
@@ -131,6 +135,8 @@ export interface Command {
 
 /** The problems, and after them the warnings, are in a blob, in pages. */
 export interface StoredCheck {
+  /** That of the command which made it. */
+  id?: number;
   rows: number;
   requests: number;
   /** These two are absent from a check that format 1 stored. */

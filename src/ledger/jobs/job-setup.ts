@@ -30,8 +30,10 @@ export interface JobSetup {
   runSettings: RunSettings;
   /** Its `monthly_budget_usd`, and what it had spent before the month in which this run began. */
   month?: { budgetMicroUsd: number; spentBeforeMicroUsd: number };
-  /** Whether the run writes results back, and so is not over until it has. */
-  delivers?: true;
+  /** The app that the run writes results back to. It is not over until it has. */
+  delivers?: string;
+  /** The number of the edition that it runs, if the job has editions. */
+  edition?: number;
   /** How the job was described, for the commands that are later given TARGET alone. */
   remembered: JsonObject;
   /** Present when this is a trial: the job as it stands apart from it. */

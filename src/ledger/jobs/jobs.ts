@@ -1,9 +1,11 @@
+import { isDeepStrictEqual } from "node:util";
 import { fromStoredJson, toStoredJson } from "../../json/stored-json.ts";
 import { type Advice, adviceOf, type Message } from "../../problems/remedies.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import { wakeBatches } from "../batches/batches.ts";
 import { AT_ONCE, type Change, type Sql } from "../ledger.ts";
 import type { JobRow } from "../tables.ts";
+import type { Edition } from "./job-record.ts";
 import { type AnyJob, blankJob, type Command, type Input, isStarted, type JobRecord } from "./job-record.ts";
 import type { JobProgress, JobSetup, JobState } from "./job-setup.ts";
 import { isSideJob, payerOf } from "./side-jobs.ts";
@@ -90,11 +92,12 @@ export async function startJob(
   await saveJob(change, {
     ...(refreshed ? withRefreshed(job, refreshed) : job),
     ...start,
+    setup: { ...start.setup, edition: isRetry ? job.setup?.edition : job.command?.edition },
     ...NO_REASON,
     ...(job.setup?.inForce?.state === "finished" && { cancelled: false }),
     ...(isRetry && { cancelled: false, retried: revision }),
     ...(isQueued && { command: undefined }),
-    ...(appliesDraft && { applied: job.draft ?? job.applied, draft: undefined }),
+    ...(appliesDraft && { applied: appliedNext(job), draft: undefined }),
     state: "running",
     stateSinceMs: nowMs,
     started: revision,
@@ -102,6 +105,12 @@ export async function startJob(
     nextAtMs: AT_ONCE,
     isServed: isQueued || job.caller !== undefined,
   });
+}
+
+function appliedNext({ draft, applied }: AnyJob): Edition | undefined {
+  if (!draft || !applied) return draft ?? applied;
+  const { steps } = applied.definition;
+  return { ...draft, earlierSteps: isDeepStrictEqual(steps, draft.definition.steps) ? applied.earlierSteps : steps };
 }
 
 /** A draft that has only another definition goes on with the newest rows. */

@@ -2,6 +2,7 @@ import type { Cell } from "../../connectors/formats/table.ts";
 import { fileSources, imageSources } from "../../definition/image-sources.ts";
 import type { Step } from "../../definition/job-schema.ts";
 import { paramsWithCap } from "../../definition/output-cap.ts";
+import { pictureAddressDoubt } from "../../definition/prompt-doubts.ts";
 import { PROVIDER_NAMES } from "../../definition/provider-names.ts";
 import { excerpt } from "../../definition/template-error.ts";
 import type { Templates } from "../../definition/templates.ts";
@@ -120,6 +121,8 @@ export function stepRequests(
       };
       const values = sequel && "complaint" in sequel ? withComplaint(own, sequel) : own;
       const round = choose?.(values, rowFindings, sequel && "chosen" in sequel ? sequel.chosen : undefined);
+      const doubt = step.kind === "image" && !images ? pictureAddressDoubt(values.prompt ?? "") : undefined;
+      if (doubt) rowFindings.warning(doubt.code, doubt.message);
       const body = round?.body ?? compiled.body(values, rowFindings);
       const shared = round ? round.prefix : prefix && startsWith(values, prefix) ? prefix : undefined;
       const sent = withCacheMark?.(body, round?.values ?? values, shared);

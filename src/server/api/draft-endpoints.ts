@@ -1,9 +1,11 @@
+import { parseDocument, stringify } from "yaml";
 import { z } from "zod";
 import { removeBlobs } from "../../blobs/remove-blobs.ts";
 import { fileTooLarge, MAX_FILE_BYTES } from "../../connectors/sources/source.ts";
 import { fileName } from "../../connectors/sources/source-name.ts";
 import { requireJob, unlessUnknown } from "../../jobs/change-job.ts";
 import { addChunk, chunkedInput, storeChunk } from "../../jobs/drafts/chunks.ts";
+import { copyJob } from "../../jobs/drafts/copy-job.ts";
 import {
   createDraft,
   discardDraft,
@@ -11,6 +13,7 @@ import {
   putDefinition,
   putFile,
   removeUnstarted,
+  requireSeen,
   twoInputs,
 } from "../../jobs/drafts/drafts.ts";
 import { storeFile } from "../../jobs/drafts/stored-input.ts";
@@ -24,12 +27,22 @@ import { RowmillError } from "../../problems/rowmill-error.ts";
 import { changeOnce, earlierCall } from "../jobs/change-once.ts";
 import { newJobName } from "../jobs/job-id.ts";
 import { previewOf } from "../jobs/preview.ts";
+import { surveyOf } from "../jobs/survey.ts";
 import { jobOf, scheduleOf, sourceInput, webhookOf } from "./describe.ts";
 import { type Call, endpoint } from "./endpoint.ts";
 import { changeAndReply, idempotencyKeyOf, replyWithJob } from "./job-endpoints.ts";
 import { jobViewSchema } from "./job-reply.ts";
-import { chunkSchema, createSchema, definitionSchema, fileQuery, previewSchema, sourceSchema } from "./requests.ts";
-import { previewReplySchema } from "./row-replies.ts";
+import {
+  chunkSchema,
+  createSchema,
+  definitionQuery,
+  definitionSchema,
+  fileQuery,
+  previewSchema,
+  putDefinitionSchema,
+  sourceSchema,
+} from "./requests.ts";
+import { previewReplySchema, surveySchema } from "./row-replies.ts";
 
 export const DRAFT_ENDPOINTS = [
   endpoint({
@@ -97,10 +110,28 @@ export const DRAFT_ENDPOINTS = [
     method: "get",
     path: "/v1/jobs/{id}/definition",
     summary: "Gives the job's latest steps and settings, as the job file's keys",
+    query: definitionQuery,
     reply: definitionSchema,
-    async answer(call) {
-      const { definition } = await editionOf(call);
-      return new Response(stringifyRecord(definition), { headers: { "content-type": "application/json" } });
+    async answer({ front, name, query }) {
+      const job = await requireJob(front.ledger.db, name);
+      const { definition: latest, input, number } = latestEdition(job);
+      const definition = { ...latest, steps: (query.earlier && job.applied?.earlierSteps) || latest.steps };
+      if (query.format !== "yaml")
+        return new Response(stringifyRecord(definition), {
+          headers: { "content-type": "application/json", "rowmill-edition": String(number) },
+        });
+      const outputs = [
+        { path: "results.csv" },
+        ...(definition.outputs ?? []).filter(({ path }) => path !== "results.csv"),
+      ];
+      const file = {
+        input: input.url ?? input.name,
+        budget_usd: job.budgetMicroUsd && job.budgetMicroUsd / 1e6,
+        ...definition,
+        outputs,
+      };
+      const text = stringify(parseDocument(stringifyRecord(file), { intAsBigInt: true }).toJS(), { lineWidth: 0 });
+      return new Response(text, { headers: { "content-type": "application/yaml; charset=utf-8" } });
     },
   }),
   endpoint({
@@ -108,12 +139,15 @@ export const DRAFT_ENDPOINTS = [
     method: "put",
     path: "/v1/jobs/{id}/definition",
     summary: "Replaces the steps and settings for the job's next start",
-    body: definitionSchema,
+    body: putDefinitionSchema,
     reply: jobViewSchema,
     async answer(call) {
       const definition = jobOf(call.body, call.front.settings);
       return changeAndReply(call, {
-        apply: (write, job) => putDefinition(write, job, definition, call.body.budget_usd),
+        apply(write, job) {
+          requireSeen(job, call.body);
+          return putDefinition(write, job, definition, call.body.budget_usd);
+        },
       });
     },
   }),
@@ -132,7 +166,27 @@ export const DRAFT_ENDPOINTS = [
     summary: "Gives the first rows, and a template as each renders it",
     body: previewSchema,
     reply: previewReplySchema,
-    answer: async (call) => previewOf(call.front.ledger, call.name, await editionOf(call), call.body.template ?? ""),
+    answer: async ({ front, name, body }) => previewOf(front, await requireJob(front.ledger.db, name), body),
+  }),
+  endpoint({
+    operation: "survey",
+    method: "get",
+    path: "/v1/jobs/{id}/survey",
+    summary: "Reads all the rows, and proposes a key and steps as init does",
+    reply: surveySchema,
+    answer: async ({ front, name }) => surveyOf(front, await requireJob(front.ledger.db, name)),
+  }),
+  endpoint({
+    operation: "copyJob",
+    method: "post",
+    path: "/v1/jobs/{id}/copy",
+    summary: "Makes a draft with the job's latest definition, rows and files",
+    reply: jobViewSchema,
+    async answer(call) {
+      const name = newJobName();
+      await copyJob(call.front.ledger, call.name, { name, baseUrl: call.baseUrl });
+      return replyWithJob({ ...call, name });
+    },
   }),
   endpoint({
     operation: "deleteDraft",

@@ -1,13 +1,18 @@
 import { z } from "zod";
+import type { StepLayout } from "../../connectors/sinks/job-results.ts";
 import { fileName } from "../../connectors/sources/source-name.ts";
 import { requireJob } from "../../jobs/change-job.ts";
 import type { Deciding } from "../../jobs/decisions/decide.ts";
+import { editCell, restoreValue, valuesOfCell } from "../../jobs/decisions/edit-cell.ts";
 import { importSheet } from "../../jobs/decisions/import-sheet.ts";
 import { listPins } from "../../jobs/decisions/list-pins.ts";
 import { pinRows } from "../../jobs/decisions/pin-rows.ts";
+import { requireSeen } from "../../jobs/drafts/drafts.ts";
 import { inputFileOf, storeFile } from "../../jobs/drafts/stored-input.ts";
+import { jobInForce } from "../../jobs/in-force.ts";
+import { isStarted } from "../../ledger/jobs/job-record.ts";
 import { earlierCall } from "../jobs/change-once.ts";
-import { shortened } from "../jobs/result-pages.ts";
+import { answerOf, shortened, wholeSelectionOf } from "../jobs/result-pages.ts";
 import { MAX_PAGE_ROWS } from "../limits.ts";
 import { announceRests } from "../webhooks/announce.ts";
 import { refuseFormData } from "./draft-endpoints.ts";
@@ -15,8 +20,8 @@ import { type Call, type Endpoint, endpoint } from "./endpoint.ts";
 import { idempotencyKeyOf, replyWithJob } from "./job-endpoints.ts";
 import { jobViewSchema } from "./job-reply.ts";
 import { forCaller } from "./remedy-words.ts";
-import { approveSchema, editsQuery, importQuery, pageOf, restoreSchema } from "./requests.ts";
-import { paging } from "./row-replies.ts";
+import { approveSchema, cellQuery, cellSchema, editsQuery, importQuery, pageOf, restoreSchema } from "./requests.ts";
+import { historySchema, paging } from "./row-replies.ts";
 
 const cells = z.int().describe("Those that were pinned. A group counts once.");
 
@@ -59,13 +64,15 @@ const pinsPageSchema = z.object({
 
 async function decidingOf(
   { front, name }: Call<unknown, unknown>,
+  snapshot?: string,
   once?: { verb: string; key?: string; request: object },
 ): Promise<Deciding> {
-  await requireJob(front.ledger.db, name);
+  requireSeen(await requireJob(front.ledger.db, name), { snapshot });
   return {
     ledger: front.ledger,
     name,
     async isRepeat(write) {
+      requireSeen(await requireJob(write.db, name), { snapshot });
       // A rest that has not been announced yet would be hidden by what follows.
       await announceRests(front, write, name);
       const scope = { scope: `${once?.verb} ${name}`, key: once?.key, job: name };
@@ -108,7 +115,7 @@ function pinEndpoint(verb: "approve" | "restore", summary: string): Endpoint {
         undo,
         dryRun,
       };
-      const deciding = await decidingOf(call, { verb, key: idempotencyKeyOf(call), request });
+      const deciding = await decidingOf(call, call.body.snapshot, { verb, key: idempotencyKeyOf(call), request });
       const pinned = await pinRows(deciding, verb === "approve" ? "approval" : "restore", {
         ...request,
         folder: false,
@@ -152,6 +159,45 @@ export const EDIT_ENDPOINTS = [
           .slice(0, MAX_PAGE_ROWS)
           .map(({ code, row = 0, column = "", ...advice }) => ({ code, ...forCaller(advice), row, column })),
         job: await replyWithJob(call),
+      };
+    },
+  }),
+  endpoint({
+    operation: "putCell",
+    method: "put",
+    path: "/v1/jobs/{id}/cell",
+    summary: "Pins one cell to a value that a person has typed, or to one from its history",
+    body: cellSchema,
+    reply: z.object({ cells, job: jobViewSchema }),
+    async answer(call) {
+      const { field, value = "", restore, snapshot, ...place } = call.body;
+      const deciding = await decidingOf(call, snapshot);
+      const count = await (restore ? restoreValue(deciding, place, restore) : editCell(deciding, place, field, value));
+      call.front.nudge();
+      return { cells: count, job: await replyWithJob(call) };
+    },
+  }),
+  endpoint({
+    operation: "getCellHistory",
+    method: "get",
+    path: "/v1/jobs/{id}/cell",
+    summary: "Lists the values that one cell has and has had, whole",
+    query: cellQuery,
+    reply: historySchema,
+    async answer({ front, name, query, baseUrl }) {
+      const job = await requireJob(front.ledger.db, name);
+      requireSeen(job, query);
+      if (!isStarted(job)) return { values: [] };
+      const { cells: jobCells, plan } = await wholeSelectionOf(front, job);
+      const values = await valuesOfCell(front.ledger.blobs, jobCells, jobInForce(job).setup, query);
+      const step = plan.layout.steps.find((each) => each.name === query.step) as StepLayout;
+      return {
+        values: values.map(({ id, origin, isShown, value }) => ({
+          id,
+          origin,
+          is_shown: isShown,
+          answer: answerOf(step, { ...value, status: "done", error: "" }, { baseUrl }),
+        })),
       };
     },
   }),

@@ -26,7 +26,7 @@ const CODES_BY_STATUS: [ContentfulStatusCode, string[]][] = [
       "shop_file_in_parts",
     ],
   ],
-  [409, ["already_started", "not_started", "not_a_draft", "job_running", "job_busy"]],
+  [409, ["already_started", "not_started", "not_a_draft", "job_running", "job_busy", "job_changed"]],
   [413, ["too_large"]],
   [500, ["internal_error", "answer_damaged", "plan_damaged", "edits_damaged", "storage_refused"]],
   [503, ["feed_not_ready", "database_unreachable", "database_read_only", "storage_unreachable", "background_stuck"]],
@@ -37,6 +37,9 @@ export function errorReply(thrown: Error, context: Context): Response {
   const error = thrown instanceof RowmillError ? thrown : unforeseen(thrown, context);
   const status = CODES_BY_STATUS.find(([, codes]) => codes.includes(error.code))?.[0] ?? 400;
   if (status === 401) context.header("www-authenticate", "Bearer");
+  // A person has opened a link.
+  if (context.req.path.startsWith("/files/") && context.req.header("accept")?.includes("text/html"))
+    return context.text(forCaller(error).message, status);
   return context.json({ error: { code: error.code, ...forCaller(error) } }, status);
 }
 

@@ -1,11 +1,14 @@
 import { z } from "zod";
 import { requireJob, unlessUnknown } from "../../jobs/change-job.ts";
+import { requireSeen } from "../../jobs/drafts/drafts.ts";
 import {
   type CommandOptions,
   queueCheck,
+  queuePlan,
   queueRefresh,
   queueRetry,
   queueStart,
+  requireIdle,
 } from "../../jobs/queue/queue-command.ts";
 import { putSchedule } from "../../jobs/queue/schedules.ts";
 import { stopJob } from "../../jobs/queue/stop-job.ts";
@@ -39,10 +42,12 @@ export async function changeAndReply(call: Call<unknown, unknown>, change: JobCa
 }
 
 async function queueAndReply(
-  call: Call<{ budget_usd?: number; chunk_count?: number; row_count?: number; idempotency_key?: string }, unknown>,
+  call: Call<z.infer<typeof startSchema> & { snapshot?: string }, unknown>,
   verb: keyof typeof QUEUES,
-  options: CommandOptions,
+  given: CommandOptions,
 ): Promise<JobView> {
+  const { plan_only: isPlan, agreed_requests: agreedRequests } = call.body;
+  const options = { ...given, agreedRequests };
   const { budget_usd: budgetUsd, chunk_count: chunkCount, row_count: rowCount } = call.body;
   const key = idempotencyKeyOf(call);
   const facts = {
@@ -52,8 +57,13 @@ async function queueAndReply(
     isNew: key !== undefined,
   };
   return changeAndReply(call, {
-    once: { verb, key, request: { options, budgetUsd, chunkCount, idempotencyKey: key } },
-    apply: (write, job) => QUEUES[verb](write, job, { ...options, budgetUsd }, facts),
+    once: { verb, key, request: { options, budgetUsd, chunkCount, idempotencyKey: key, isPlan } },
+    apply(write, job) {
+      requireSeen(job, call.body);
+      if (isPlan && verb !== "check") return queuePlan(write, job, verb, { ...given, budgetUsd }, facts);
+      if (agreedRequests !== undefined) requireIdle(job, facts);
+      return QUEUES[verb](write, job, { ...options, budgetUsd }, facts);
+    },
   });
 }
 
@@ -165,6 +175,7 @@ export const JOB_ENDPOINTS = [
         indexes: unlessEmpty(body.indexes),
         step: body.step,
         set: unlessEmpty(body.set),
+        note: body.note,
         live: body.live || undefined,
         deadline: checkedDeadline(body.deadline),
         resendUnknown: body.resend_unknown || undefined,

@@ -1,7 +1,7 @@
 import { type Advice, type JobRemedy, reworded } from "../../problems/remedies.ts";
 
 /** Over HTTP, flags are fields and commands are calls. */
-const WORDS: Record<JobRemedy, string> = {
+export const CALLER_WORDS: Record<JobRemedy, string> = {
   raise_budget: "Start it again with a higher budget.",
   raise_monthly_budget: "Raise monthly_budget_usd, or start it again next month.",
   run_other_rows: "Start the job again for the others.",
@@ -40,5 +40,5 @@ const WORDS: Record<JobRemedy, string> = {
 /** A remedy that a caller could not follow is left out. */
 export function forCaller(advice: Advice): { message: string; remedy: string } {
   const { remedy = "" } = advice;
-  return { message: reworded(advice, WORDS), remedy: remedy in WORDS ? remedy : "" };
+  return { message: reworded(advice, CALLER_WORDS), remedy: remedy in CALLER_WORDS ? remedy : "" };
 }

@@ -17,12 +17,27 @@ const idempotency_key = z.string().max(1000).optional().describe("The same as th
 const webhook_url = z.string().max(4000).describe("Called once whenever the job finishes, pauses or is cancelled.");
 const webhook_token = z.string().max(4000).optional().describe("Sent with each webhook as a bearer token.");
 const yes = flag("Go ahead even where a budget is not consent enough.");
+const edition = z
+  .int()
+  .optional()
+  .describe("The job's, as you last saw it. If it has been edited since, the call is refused.");
+const snapshot = z
+  .string()
+  .optional()
+  .describe("The job's, as you last saw it. If its rows have changed since, the call is refused.");
+const agreement = {
+  plan_only: flag("Send nothing. The job's check then holds this call's plan."),
+  agreed_requests: z.int().nonnegative().optional().describe("Consent to a plan of at most this many requests."),
+  edition,
+};
 const cursor = z.int().nonnegative().optional().describe("0, or the cursor of the page before.");
 const limit = z.int().positive().optional().describe(`Default 50. More than ${MAX_PAGE_ROWS} is taken as that.`);
 
 export const definitionSchema = writtenJobSchema
   .omit({ name: true, input: true, images_dir: true, media: true })
   .extend({ steps: writtenJobSchema.shape.steps.optional(), ...writtenStepSchema.shape });
+
+export const putDefinitionSchema = definitionSchema.extend({ edition });
 
 export type Definition = z.infer<typeof definitionSchema>;
 
@@ -85,6 +100,7 @@ export const startSchema = checkSchema.extend({
   chunk_count,
   skip_invalid: flag("Run the good rows. The bad ones come out as invalid."),
   yes,
+  ...agreement,
 });
 
 export const refreshSchema = startSchema.omit({ sample: true, chunk_count: true, row_count: true });
@@ -102,12 +118,16 @@ export const retrySchema = z.strictObject({
   set: z.array(z.string()).optional().describe("Such as max_output_tokens=2000, for the retried rows alone."),
   live: checkSchema.shape.live,
   deadline: checkSchema.shape.deadline,
+  note: z.string().max(10_000).optional().describe("Added to the prompt of the retried rows."),
+  ...agreement,
+  snapshot,
   resend_unknown: flag("Send again the batches whose fate cannot be learnt. They may then be paid for twice."),
   yes,
   idempotency_key,
 });
 
 const pinSchema = z.strictObject({
+  snapshot,
   rows: z.array(z.string()).optional().describe("Keys, names of groups or row numbers."),
   indexes: retrySchema.shape.indexes,
   all: flag("Every row."),
@@ -119,7 +139,19 @@ const pinSchema = z.strictObject({
 export const approveSchema = pinSchema.extend({ undo: flag("Take the approvals back.") });
 export const restoreSchema = pinSchema.extend({ dry_run: flag("Only list what it would do.") });
 
-export const previewSchema = z.strictObject({ template: z.string().max(100_000).optional() });
+export const cellQuery = z.strictObject({ index: z.int().nonnegative(), step: z.string(), snapshot });
+
+export const cellSchema = cellQuery.extend({
+  field: z.string().optional().describe("For a step with a schema."),
+  value: z.string().optional().describe("As a person would type it. Without it, the cell is cleared."),
+  restore: z.string().optional().describe("In place of a value: the id of one in the cell's history."),
+});
+
+export const previewSchema = z.strictObject({
+  template: z.string().max(100_000).optional(),
+  kind: z.enum(["text", "image", "embedding"]).optional().describe("That of the step whose prompt the template is."),
+  limit: z.int().positive().max(200).optional().describe("Default: 20."),
+});
 export const sampleWebhookSchema = z.strictObject({ webhook_url, webhook_token });
 
 export const pageQuery = z.strictObject({ cursor, limit });
@@ -127,7 +159,33 @@ export const rowsQuery = pageQuery.extend({ status: rowStatusSchema.optional(), 
 export const keyedRowsQuery = rowsQuery.extend({
   key: z.string().optional().describe("Only the row with this key, or the rows of several with commas between."),
 });
+export const filterQuery = z.strictObject({
+  status: rowStatusSchema.optional(),
+  step: z.string().optional(),
+  text: z.string().max(200).optional().describe("Words that are all in the row, whatever their case and accents."),
+  error: z.string().optional().describe("An error's code, or the name of a check that failed."),
+  change: z
+    .enum(["new", "changed", "edited", "approved", "stale"])
+    .optional()
+    .describe("The first two are since the run before."),
+  in_force: flag("Every row of the job in force, even if its latest run was a sample."),
+});
+
+export const tableQuery = filterQuery.extend({
+  cursor,
+  limit,
+  from_row: z
+    .int()
+    .optional()
+    .describe("In place of a cursor: start at the row with this number, or the next that matches."),
+});
+
 export const problemsQuery = pageQuery.extend({ kind: z.enum(["problems", "warnings"]).optional() });
+export const definitionQuery = z.strictObject({
+  format: z.enum(["json", "yaml"]).optional().describe("yaml gives a job file."),
+  earlier: flag("With the steps that were in force before the present ones."),
+});
+
 export const fileQuery = z.strictObject({ name: z.string().optional().describe("Such as catalog.xlsx.") });
 export const importQuery = fileQuery.extend({
   yes: flag("Pin the changes. Without it they are only given."),

@@ -1,12 +1,14 @@
+import { z } from "zod";
 import { requireJob } from "../../jobs/change-job.ts";
+import { snapshotOf } from "../../jobs/drafts/drafts.ts";
 import { readProblems } from "../../jobs/queue/stored-check.ts";
 import { isStarted } from "../../ledger/jobs/job-record.ts";
-import { sendOutput } from "../files/outputs.ts";
-import { rowsPage, tablePage } from "../jobs/result-pages.ts";
+import { sendOutput, summariseFeed } from "../files/outputs.ts";
+import { matchingRows, rowsPage, tablePage } from "../jobs/result-pages.ts";
 import { endpoint } from "./endpoint.ts";
 import { forCaller } from "./remedy-words.ts";
-import { keyedRowsQuery, outputQuery, pageOf, problemsQuery, rowsQuery } from "./requests.ts";
-import { problemsPageSchema, rowsPageSchema, tablePageSchema } from "./row-replies.ts";
+import { filterQuery, keyedRowsQuery, outputQuery, pageOf, problemsQuery, tableQuery } from "./requests.ts";
+import { feedSummarySchema, problemsPageSchema, rowsPageSchema, tablePageSchema } from "./row-replies.ts";
 
 export const RESULT_ENDPOINTS = [
   endpoint({
@@ -47,13 +49,43 @@ export const RESULT_ENDPOINTS = [
     method: "get",
     path: "/v1/jobs/{id}/table",
     summary: "Gives rows with their cells and answers, cut short for reading. The cursor counts rows that match",
-    query: rowsQuery,
+    query: tableQuery,
     reply: tablePageSchema,
     async answer({ front, name, query, baseUrl }) {
       const job = await requireJob(front.ledger.db, name);
-      if (!isStarted(job)) return { columns: [], steps: [], rows: [], total: 0 };
+      if (!isStarted(job))
+        return { columns: [], key: [], steps: [], rows: [], first: 0, total: 0, counts: {}, errors: [] };
       return tablePage(front, job, { ...query, ...pageOf(query), baseUrl });
     },
+  }),
+  endpoint({
+    operation: "listMatches",
+    method: "get",
+    path: "/v1/jobs/{id}/matches",
+    summary: "Gives the index of every row that matches, for a retry, an approval or a restore",
+    query: filterQuery,
+    reply: z.object({ indexes: z.array(z.int()), snapshot: z.string() }),
+    async answer({ front, name, query }) {
+      const job = await requireJob(front.ledger.db, name);
+      return {
+        indexes: isStarted(job) ? [...(await matchingRows(front, job, query)).matches] : [],
+        snapshot: snapshotOf(job),
+      };
+    },
+  }),
+  endpoint({
+    operation: "getFeedSummary",
+    method: "get",
+    path: "/v1/jobs/{id}/outputs/{name}/summary",
+    summary: "Says how many products a feed has, and which it leaves out",
+    query: outputQuery,
+    reply: feedSummarySchema,
+    answer: async ({ front, context, name, query, baseUrl }) =>
+      summariseFeed(front, await requireJob(front.ledger.db, name), {
+        name: context.req.param("name") ?? "",
+        baseUrl,
+        allowShrink: query.allow_shrink,
+      }),
   }),
   endpoint({
     operation: "getOutput",

@@ -3,6 +3,7 @@ import { requireJob } from "../../jobs/change-job.ts";
 import { showIn } from "../../jobs/commands/show.ts";
 import { spendCsv, spendIn } from "../../jobs/commands/spend.ts";
 import { comparisonSchema } from "../../jobs/compare/comparison-schema.ts";
+import { requireSeen } from "../../jobs/drafts/drafts.ts";
 import { locateJob } from "../../jobs/locate-job.ts";
 import { locateEdition } from "../../jobs/queue/carry-out.ts";
 import { shownRowSchema } from "../../jobs/views/row-schema.ts";
@@ -31,6 +32,7 @@ const compareSchema = z.strictObject({
   live: z.boolean().optional(),
   budget_usd: z.number().nonnegative().optional().describe("For this comparison. The job's budget holds too."),
   yes: z.boolean().optional().describe("Go ahead with no budget."),
+  edition: z.int().optional().describe("The job's, as you last saw it."),
   plan_only: z.boolean().optional().describe("Give the plan, and send nothing."),
 });
 
@@ -90,7 +92,17 @@ export const VIEW_ENDPOINTS = [
     body: compareSchema,
     reply: standingSchema,
     async answer(call) {
-      const { prompts = [], prompt_files, systems = [], system_files, budget_usd, plan_only, ...same } = call.body;
+      const {
+        prompts = [],
+        prompt_files,
+        systems = [],
+        system_files,
+        budget_usd,
+        plan_only,
+        edition,
+        ...same
+      } = call.body;
+      requireSeen(await requireJob(call.front.ledger.db, call.name), { edition });
       const named = (names: string[] = []): { file: string }[] => names.map((file) => ({ file }));
       await queueComparison(call.front.ledger, call.name, {
         ...same,

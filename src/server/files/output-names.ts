@@ -5,6 +5,8 @@ import type { JobView } from "../api/job-reply.ts";
 import { idOfName } from "../jobs/job-id.ts";
 import { linkToken, type Secrets } from "../secrets.ts";
 
+export const PICTURES = "pictures.zip";
+
 /** Every job has these, besides its own. */
 const STANDARD_OUTPUTS = [
   "results.csv",
@@ -14,6 +16,7 @@ const STANDARD_OUTPUTS = [
   "results.tsv",
   "results.parquet",
   "report.html",
+  PICTURES,
 ];
 
 /** A job's own outputs come first. One from the command line is known by the last part of its path. */

@@ -5,6 +5,7 @@ import type { Selection } from "../../cells/selection.ts";
 import type { JobResults } from "../../connectors/sinks/job-results.ts";
 import type { OutputContext } from "../../connectors/sinks/output-context.ts";
 import { isShop } from "../../connectors/sinks/output-format.ts";
+import type { OutputTally } from "../../connectors/sinks/output-tally.ts";
 import { renderOutput } from "../../connectors/sinks/render-output.ts";
 import { type OutputPart, partNamed } from "../../connectors/sinks/shops/import-parts.ts";
 import type { Output } from "../../definition/job-schema.ts";
@@ -32,6 +33,7 @@ export async function* servedOutput(
   ledger: Ledger,
   { job, selection, output, baseUrl, ...options }: Rendering,
   title: string,
+  tally?: OutputTally,
 ): AsyncGenerator<Uint8Array> {
   const stored = await openResults(ledger, job, selection);
   const results: JobResults = {
@@ -47,7 +49,7 @@ export async function* servedOutput(
     },
   };
   const context = { ...options, blobs: ledger.blobs, environment: {}, publisher: SERVED_MEDIA };
-  for await (const piece of renderOutput(results, output, context)) {
+  for await (const piece of renderOutput(results, output, context, { tally })) {
     yield typeof piece === "string" ? Buffer.from(piece) : piece;
   }
 }

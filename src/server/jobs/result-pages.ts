@@ -1,18 +1,27 @@
+import type { Blobs } from "../../blobs/blobs.ts";
+import { columnsRead } from "../../cells/carry/basis.ts";
 import { readResults } from "../../cells/result-reader.ts";
 import type { Selection } from "../../cells/selection.ts";
 import { cellText } from "../../connectors/formats/table.ts";
-import { namedResultCells, valueColumns } from "../../connectors/sinks/columns/result-columns.ts";
-import { rowKeyReader } from "../../connectors/sinks/columns/row-key.ts";
+import { namedResultCells, resultColumns, valueColumns } from "../../connectors/sinks/columns/result-columns.ts";
+import { listedColumns, rowKeyReader } from "../../connectors/sinks/columns/row-key.ts";
 import type { ResultRow, StepLayout, StepResult } from "../../connectors/sinks/job-results.ts";
+import type { Step } from "../../definition/job-schema.ts";
+import { jobInForce } from "../../jobs/in-force.ts";
 import { chooseRows } from "../../jobs/start/choose-rows.ts";
 import { remoteIdsOf } from "../../ledger/batches/batches.ts";
 import type { JobRecord } from "../../ledger/jobs/job-record.ts";
+import { firstFrom } from "../../memory/first-from.ts";
+import type { Plan } from "../../plan/plan.ts";
 import { State } from "../../plan/requests/request-states.ts";
+import { storedRows } from "../../plan/snapshot/stored-rows.ts";
+import { forCaller } from "../api/remedy-words.ts";
 import type { Answer, RowsPage, TablePage } from "../api/row-replies.ts";
 import { mediaUrl } from "../files/media.ts";
 import { MAX_PAGE_CHARACTERS } from "../limits.ts";
 import type { Front } from "../service.ts";
 import { type Filter, indexOf, matchingPlaces } from "./matching-places.ts";
+import { prepareSearch } from "./text-search.ts";
 
 export interface PageQuery extends Filter {
   cursor: number;
@@ -40,7 +49,7 @@ export async function rowsPage(
   const chosen = query.key
     ? new Set(await chooseRows(front.ledger.blobs, selection.plan, [query.key], false))
     : undefined;
-  const all = matchingPlaces(selection, query).fromPlace(query.cursor);
+  const all = (await matchingPlaces(front.ledger.blobs, selection, query)).fromPlace(query.cursor);
   const matches = chosen ? all.filter((place) => chosen.has(indexOf(selection, Math.floor(place / steps)))) : all;
   const places = [...matches.subarray(0, query.limit)];
   const indexes = [...new Set(places.map((place) => indexOf(selection, Math.floor(place / steps))))];
@@ -72,32 +81,84 @@ export async function rowsPage(
 }
 
 /** Rows with their cells. The cursor counts the rows that match, so a reader can go straight to any of them. */
-export async function tablePage(front: Front, record: JobRecord, query: PageQuery): Promise<TablePage> {
-  const selection = await selectionOf(front, record);
-  const { layout } = selection.plan;
-  const matches = matchingPlaces(selection, query).rows();
-  const indexes = [...matches.subarray(query.cursor, query.cursor + query.limit)].map((nth) => indexOf(selection, nth));
+export async function tablePage(
+  front: Front,
+  record: JobRecord,
+  query: PageQuery & { in_force?: boolean; from_row?: number },
+): Promise<TablePage> {
+  const { blobs } = front.ledger;
+  const { selection, matches } = await matchingRows(front, record, query);
+  const { cells: jobCells, plan } = selection;
+  const { layout } = plan;
+  if (query.in_force) prepareSearch(blobs, jobCells);
+  const first =
+    query.from_row === undefined ? query.cursor : firstFrom(matches, await indexFromRow(blobs, plan, query.from_row));
   const keyOf = rowKeyReader(layout);
-  const rows = (await readRows(front, selection, indexes)).map(({ index, number, cells, results }) => ({
+  const read = await readRows(front, selection, [...matches.subarray(first, first + query.limit)]);
+  const rows = read.map(({ index, number, cells, results }) => ({
     index,
     row: number,
     key: keyOf?.(cells) ?? "",
     cells: layout.columns.map((_, column) => shortened(cellText(cells[column]))),
     answers: layout.steps.map((step, at) => {
-      const { result, fields, ...rest } = answerOf(step, results[at] as StepResult, query);
+      const { result, fields, error, ...rest } = answerOf(step, results[at] as StepResult, query);
+      const position = index * layout.steps.length + at;
+      const pin = jobCells.pinAt(position);
       return {
         ...rest,
         result: shortened(result),
+        error: error && forCaller({ message: error, remedy: jobCells.faultAt(position)?.remedy }).message,
         fields: fields.map((one) => ({ ...one, value: shortened(one.value) })),
+        pin: pin?.kind ?? "",
+        stale: pin?.stale !== undefined,
       };
     }),
   }));
+  const steps = layout.steps.map(({ name, yields, fields = [] }) => {
+    const step = layout.job.steps[name] as Step;
+    const reads = columnsRead(step, layout.columns, layout.steps.flatMap(resultColumns));
+    return { name, yields, fields, reads, images: columnsRead({ images: step.images }, layout.columns) };
+  });
+  const { counts, errors } = selection.tally();
   return {
     columns: layout.columns,
-    steps: layout.steps.map(({ name, yields }) => ({ name, yields })),
+    key: listedColumns(layout.job.key, layout.columns),
+    steps,
     rows,
+    first,
     total: matches.length,
+    counts: { ...counts },
+    errors: errors.map(({ code, check, count }) => ({ error: check ?? code, count })),
   };
+}
+
+/** The indexes in the plan of the rows that match, ascending. */
+export async function matchingRows(
+  front: Front,
+  record: JobRecord,
+  query: Filter & { in_force?: boolean },
+): Promise<{ selection: Selection; matches: Uint32Array }> {
+  const selection = await (query.in_force ? wholeSelectionOf(front, record) : selectionOf(front, record));
+  const rows = (await matchingPlaces(front.ledger.blobs, selection, query)).rows();
+  return { selection, matches: selection.rows ? rows.map((nth) => indexOf(selection, nth)) : rows };
+}
+
+export function wholeSelectionOf({ selections }: Front, record: JobRecord): Promise<Selection> {
+  const { setup } = jobInForce(record);
+  return selections.of({ ...setup, runSettings: { ...setup.runSettings, sample: 0, only: undefined } });
+}
+
+/** Of the first row whose number is at least this. Blank rows leave gaps in the numbers. */
+async function indexFromRow(blobs: Blobs, plan: Plan, number: number): Promise<number> {
+  let [low, high] = [0, plan.rowCount];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    for await (const { numbers } of storedRows(blobs, plan, [middle])) {
+      if ((numbers[0] as number) < number) low = middle + 1;
+      else high = middle;
+    }
+  }
+  return low;
 }
 
 export function shortened(text: string): string {
@@ -116,7 +177,7 @@ async function readRows({ ledger }: Front, { cells }: Selection, indexes: number
   return rows;
 }
 
-function answerOf(step: StepLayout, result: StepResult, { baseUrl }: PageQuery): Answer {
+export function answerOf(step: StepLayout, result: StepResult, { baseUrl }: { baseUrl: string }): Answer {
   const locate = ({ name }: { name: string }): string => mediaUrl(baseUrl, name);
   const byField = step.fields && namedResultCells(step, result, locate);
   return {

@@ -1,4 +1,5 @@
 import { requireJob } from "../../jobs/change-job.ts";
+import { snapshotOf } from "../../jobs/drafts/drafts.ts";
 import { jobStatus } from "../../jobs/job-status.ts";
 import { hasDriver } from "../../ledger/jobs/job-lock.ts";
 import { type AnyJob, isDrivenByServer, isStarted, isStarting } from "../../ledger/jobs/job-record.ts";
@@ -20,8 +21,9 @@ export async function viewJob({ ledger, secrets }: Service, db: Sql, name: strin
     isStarting(job) ||
     isDrivenByServer(job) ||
     (isStarted(job) && job.state === "running" && ((await hasWorkers(ledger, job)) || (await hasDriver(ledger, name))));
-  const { started_with: _flags, ...status } = await jobStatus(db, job, driven);
-  const chunks = (job.draft ?? job.applied)?.input.chunks;
+  const { started_with: _flags, writes_back: _writesBack, ...status } = await jobStatus(db, job, driven);
+  const edition = job.draft ?? job.applied;
+  const chunks = edition?.input.chunks;
   const { received, rows: chunkRows, span } = await chunkTotals(db, name, chunks?.number);
   const expected = Math.max(chunks?.count ?? 0, span);
   const webhook = caller?.webhook && (await latestWebhook(db, name));
@@ -34,6 +36,11 @@ export async function viewJob({ ledger, secrets }: Service, db: Sql, name: strin
     from_command_line: !caller,
     has_results: isStarted(job),
     has_draft: job.draft !== undefined,
+    edition: edition?.number ?? 0,
+    snapshot: snapshotOf(job),
+    sample_is_outdated: status.sample && !isStarting(job) && job.setup?.edition !== edition?.number,
+    has_earlier_steps: job.applied?.earlierSteps !== undefined,
+    last_command: job.lastCommand?.kind ?? "",
     has_source: Boolean((job.applied ?? job.draft)?.input.url),
     schedule: caller?.schedule?.cron ?? "",
     timezone: caller?.schedule?.timezone ?? "",
@@ -53,8 +60,9 @@ export async function viewJob({ ledger, secrets }: Service, db: Sql, name: strin
 }
 
 function checkOf({ caller, command, check }: AnyJob): JobView["check"] {
-  const isRunning = caller && command && command.kind !== "retry";
+  const isRunning = command && (command.planOf || (caller && command.kind !== "retry"));
   return {
+    id: (isRunning ? command.id : check?.id) ?? 0,
     state: isRunning ? "running" : check ? "done" : "none",
     ok: check?.problems === 0,
     problems: check?.problems ?? 0,

@@ -18,7 +18,21 @@ import { tableOfRows } from "../table-of-rows.ts";
 const MAX_GROUP_BYTES = 1_000_000_000;
 const DAY_MS = 86_400_000;
 
-const PARSERS = { dateFromDays: (days: number) => new Date(days * DAY_MS).toISOString().slice(0, 10) };
+const PARSERS = {
+  dateFromDays: (days: number) => new Date(days * DAY_MS).toISOString().slice(0, 10),
+  timestampFromMilliseconds: (ms: bigint) => isoTime(ms * 1_000_000n),
+  timestampFromMicroseconds: (micros: bigint) => isoTime(micros * 1000n),
+  timestampFromNanoseconds: isoTime,
+};
+
+/** A `Date` would lose all below a millisecond. */
+function isoTime(nanos: bigint): string {
+  const fine = ((nanos % 1_000_000n) + 1_000_000n) % 1_000_000n;
+  const digits = String(fine)
+    .padStart(6, "0")
+    .replace(/(000)+$/, "");
+  return new Date(Number((nanos - fine) / 1_000_000n)).toISOString().replace("Z", `${digits}Z`);
+}
 
 /** Reads a row group at a time. Cells are as the same rows would have them in JSON. */
 export async function readParquet({ path, name }: InputFile): Promise<Table> {
@@ -84,9 +98,18 @@ function typeOf({ type, converted_type = "INT_64", logical_type }: SchemaElement
 function converterOf(column: SchemaElement): (value: unknown) => unknown {
   const scale = scaleOf(column);
   if (scale !== undefined) return (value) => decimalOf(value as number | bigint | Uint8Array, scale);
-  if (column.type === "FLOAT") return (value) => shortestFloat(value as number);
+  if (column.type === "FLOAT" || column.type === "DOUBLE")
+    return (value) =>
+      Math.abs(value as number) === Infinity
+        ? String(value)
+        : column.type === "FLOAT"
+          ? shortestFloat(value as number)
+          : value;
+  const { logical_type: logical } = column;
+  if (logical?.type === "TIMESTAMP" && !logical.isAdjustedToUTC) return (value) => (value as string).slice(0, -1);
   // Older writers store text with no mark that it is.
-  return (value) => (value instanceof Uint8Array && isUtf8(value) ? Buffer.from(value).toString() : value);
+  return (value) =>
+    value instanceof Uint8Array ? Buffer.from(value).toString(isUtf8(value) ? "utf8" : "base64") : value;
 }
 
 function decimalOf(stored: number | bigint | Uint8Array, scale: number): JsonText {

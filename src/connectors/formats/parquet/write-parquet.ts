@@ -62,7 +62,7 @@ function parquetValue(cell: Cell, type: ColumnType | undefined, column: string):
   if (text === "") return type === undefined && cell === "" ? "" : null;
   if (type === undefined) return text;
   if (type === "boolean" && (text === "true" || text === "false")) return text === "true";
-  if (type === "number" && Number.isFinite(Number(text))) return Number(text);
+  if (type === "number" && !Number.isNaN(Number(text))) return Number(text);
   const whole = /^-?\d+$/.test(text) ? BigInt(text) : Number.isInteger(Number(text)) ? BigInt(Number(text)) : undefined;
   if (type === "integer" && whole !== undefined && whole === BigInt.asIntN(64, whole)) return whole;
   const fact = `Parquet cannot hold ${JSON.stringify(text.slice(0, 60))} in the column "${column}", whose type is ${type}.`;

@@ -21,10 +21,12 @@ export async function readXlsx(file: InputFile, options: OpenOptions): Promise<T
       : [sheetNamed(options.sheet, workbook.sheets, file.name)];
 
   const filled: Sheet[] = [];
+  const sizes = new Map<Sheet, number>();
   let best: { sheet: Sheet; sample: GridChunk; rank: number } | undefined;
   for (const sheet of candidates) {
     const sample = await sampleOf(sheetRows(workbook, sheet, placeOf(sheet), []), options.headerRow);
     if (sample.rows.length > 0) filled.push(sheet);
+    sizes.set(sheet, sample.rows.flat().length);
     const { matches } = findHeader(sample.rows, options.expectedColumns);
     // A cover sheet is a few lines in one column.
     const isTable = sample.rows.length > 1 && sample.rows.some((row) => row.length > 1);
@@ -49,7 +51,13 @@ export async function readXlsx(file: InputFile, options: OpenOptions): Promise<T
     warnings.push({ code: "other_sheets", ...advise(`Only "${sheet.name}" is read, and not ${others}.`, "set_sheet") });
   }
   const read = () => sheetRows(workbook, sheet, name, warnings);
-  return tableOfGrid({ name, detected: { format: "xlsx", sheet: sheet.name }, sample, warnings, read }, options);
+  const table = await tableOfGrid(
+    { name, detected: { format: "xlsx", sheet: sheet.name }, sample, warnings, read },
+    options,
+  );
+  const visible = workbook.sheets.filter(({ isHidden }) => !isHidden);
+  table.sheets = visible.sort((a, b) => (sizes.get(b) ?? 0) - (sizes.get(a) ?? 0)).map((each) => each.name);
+  return table;
 }
 
 /** By its name, in any case, or by its position from 1. */

@@ -24,6 +24,8 @@ import { TextIndex } from "./text-index.ts";
 const HAS_ENDED_BADLY: (RowStatus | undefined)[] = ["failed", "blocked"];
 const BLANK_KEY = /^\|*$/;
 
+const LEFT_OUT = { needless: "It has no good result to add.", incomplete: "It lacks a value that the feed requires." };
+
 interface FeedExport {
   results: JobResults;
   feed: Feed;
@@ -102,11 +104,15 @@ async function* nextEdition(feedExport: FeedExport, last: FeedEdition | undefine
       const located = files.length > 0 ? joinedCells(results, row, locate) : cells;
       const entries = feedItem(feed, { row, cells: located, fileAt, last, withdrawn }, tally);
       if (entries === "incomplete" && listings.get(id) === undefined) listings.set(id, Listing.incomplete);
-      if (typeof entries === "string") continue;
+      if (typeof entries === "string") {
+        tally.leaveOut(row, id, LEFT_OUT[entries]);
+        continue;
+      }
       const { text: listedId } = entries[attributes.indexOf("id")] as Entry;
       if (listings.get(listedId) === Listing.listed) {
         const message = `An earlier row has the id ${excerpt(listedId)}. This one is left out.`;
         tally.warn("repeated_feed_id", message, row, "id");
+        tally.leaveOut(row, id, "An earlier row has its id.");
         continue;
       }
       listings.set(listedId, Listing.listed);
