@@ -50,6 +50,7 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
   bill: chainBill,
   pipeline: () => pipelineSizes([50_000, 100_000, 200_000]),
   flow: pipelineFlow,
+  page: () => import("./page.ts").then(({ largePage }) => largePage(500_000)),
   workers: () => import("./workers.ts").then(({ workers }) => workers(rounds)),
 };
 

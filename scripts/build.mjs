@@ -65,7 +65,20 @@ await build({
   logLevel: "warn",
 });
 
-const licences = [...BUNDLED, "preact"].map((name) => {
+const IN_THE_PAGE = [
+  ...[
+    "preact",
+    "ag-grid-community",
+    "ag-stack",
+    "style-mod",
+    "crelt",
+    "@marijn/find-cluster-break",
+    "@lezer/common",
+    "@lezer/highlight",
+  ],
+  ...["view", "state", "autocomplete", "commands", "language"].map((name) => `@codemirror/${name}`),
+];
+const licences = [...BUNDLED, ...IN_THE_PAGE].map((name) => {
   const file = readdirSync(`node_modules/${name}`).find((each) => /^licen[cs]e/i.test(each));
   const { license, author } = JSON.parse(readFileSync(`node_modules/${name}/package.json`, "utf8"));
   const text = file
@@ -79,7 +92,12 @@ await buildPage({
   configFile: false,
   root: "src/web",
   base: "./",
-  // The page's policy allows no data: URL.
-  build: { outDir: resolve(outDir, "web"), emptyOutDir: true, assetsInlineLimit: 0, modulePreload: false },
+  build: {
+    outDir: resolve(outDir, "web"),
+    emptyOutDir: true,
+    assetsInlineLimit: 0,
+    modulePreload: false,
+    chunkSizeWarningLimit: 1500,
+  },
   logLevel: "warn",
 });

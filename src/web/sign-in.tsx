@@ -1,7 +1,8 @@
 import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import { ApiError, call, storeKey } from "./api.ts";
-import { Field, Notice } from "./shared/parts.tsx";
+import { Field } from "./shared/fields.tsx";
+import { Notice } from "./shared/parts.tsx";
 import { useAction } from "./shared/use-action.ts";
 import { useTitle } from "./shared/use-title.ts";
 
@@ -30,15 +31,20 @@ export function SignIn(): VNode {
           action.run(signIn);
         }}
       >
-        <Field label="API key" hint="It is ROWMILL_API_KEY, or else in the link that rowmill serve printed.">
-          <input
-            type="password"
-            autocomplete="current-password"
-            required
-            value={typed}
-            onInput={(event) => setTyped(event.currentTarget.value)}
-          />
-        </Field>
+        <Field
+          label="API key"
+          hint="It is ROWMILL_API_KEY, or else in the link that rowmill serve printed."
+          control={(ids) => (
+            <input
+              {...ids}
+              type="password"
+              autocomplete="current-password"
+              required
+              value={typed}
+              onInput={(event) => setTyped(event.currentTarget.value)}
+            />
+          )}
+        />
         <Notice tone="bad" text={action.error} />
         <button type="submit" class="primary" disabled={action.isBusy}>
           Sign in

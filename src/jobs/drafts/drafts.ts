@@ -66,6 +66,13 @@ export function withBudget(job: AnyJob, budgetUsd: number | undefined): AnyJob {
   return budgetUsd === undefined ? job : { ...job, budgetMicroUsd: Math.round(budgetUsd * 1e6) };
 }
 
+export async function dropBudget(write: Change, job: AnyJob): Promise<void> {
+  requireAtRest(job);
+  if (latestEdition(job).definition.monthly_budget_usd === undefined)
+    throw new RowmillError("missing_budget", "A job needs a budget, so give it monthly_budget_usd first.");
+  await saveJob(write, { ...job, budgetMicroUsd: undefined });
+}
+
 export async function putDefinition(
   write: Change,
   job: AnyJob,

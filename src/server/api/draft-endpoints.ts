@@ -9,6 +9,7 @@ import { copyJob } from "../../jobs/drafts/copy-job.ts";
 import {
   createDraft,
   discardDraft,
+  dropBudget,
   latestEdition,
   putDefinition,
   putFile,
@@ -114,11 +115,11 @@ export const DRAFT_ENDPOINTS = [
     reply: definitionSchema,
     async answer({ front, name, query }) {
       const job = await requireJob(front.ledger.db, name);
-      const { definition: latest, input, number } = latestEdition(job);
+      const { definition: latest, input } = latestEdition(job);
       const definition = { ...latest, steps: (query.earlier && job.applied?.earlierSteps) || latest.steps };
       if (query.format !== "yaml")
         return new Response(stringifyRecord(definition), {
-          headers: { "content-type": "application/json", "rowmill-edition": String(number) },
+          headers: { "content-type": "application/json" },
         });
       const outputs = [
         { path: "results.csv" },
@@ -150,6 +151,14 @@ export const DRAFT_ENDPOINTS = [
         },
       });
     },
+  }),
+  endpoint({
+    operation: "dropBudget",
+    method: "delete",
+    path: "/v1/jobs/{id}/budget",
+    summary: "Takes away the budget for all the job's runs, where it has a monthly one",
+    reply: jobViewSchema,
+    answer: (call) => changeAndReply(call, { apply: dropBudget }),
   }),
   endpoint({
     operation: "discardDraft",

@@ -16,51 +16,13 @@ import { answerOf, shortened, wholeSelectionOf } from "../jobs/result-pages.ts";
 import { MAX_PAGE_ROWS } from "../limits.ts";
 import { announceRests } from "../webhooks/announce.ts";
 import { refuseFormData } from "./draft-endpoints.ts";
+import { editSchema, importedSchema, pinnedCells, pinsPageSchema } from "./edit-replies.ts";
 import { type Call, type Endpoint, endpoint } from "./endpoint.ts";
 import { idempotencyKeyOf, replyWithJob } from "./job-endpoints.ts";
 import { jobViewSchema } from "./job-reply.ts";
 import { forCaller } from "./remedy-words.ts";
 import { approveSchema, cellQuery, cellSchema, editsQuery, importQuery, pageOf, restoreSchema } from "./requests.ts";
-import { historySchema, paging } from "./row-replies.ts";
-
-const cells = z.int().describe("Those that were pinned. A group counts once.");
-
-const editSchema = z.object({
-  row: z.int(),
-  key: z.string(),
-  step: z.string(),
-  column: z.string(),
-  before: z.string(),
-  after: z.string(),
-});
-const importedSchema = z.object({
-  rows: z.int().describe("Those of the file."),
-  cells,
-  edit_count: z.int(),
-  edits: z.array(editSchema).describe(`The first ${MAX_PAGE_ROWS}, cut short for reading.`),
-  warning_count: z.int(),
-  warnings: z
-    .array(z.object({ code: z.string(), message: z.string(), remedy: z.string(), row: z.int(), column: z.string() }))
-    .describe(`The first ${MAX_PAGE_ROWS}.`),
-  job: jobViewSchema,
-});
-
-const pinsPageSchema = z.object({
-  pins: z.array(
-    z.object({
-      key: z.string().describe("As rows takes it."),
-      row: z.int().describe("0 if the job has no cell for it."),
-      step: z.string(),
-      kind: z.enum(["edit", "approval", "restore"]),
-      edited: z.boolean(),
-      state: z.enum(["current", "stale", "without_row"]),
-      changed: z.string().describe("For a stale cell: row, files, inputs or fields."),
-      value: z.string(),
-      at: z.string().describe("ISO 8601."),
-    }),
-  ),
-  ...paging,
-});
+import { historySchema } from "./row-replies.ts";
 
 async function decidingOf(
   { front, name }: Call<unknown, unknown>,
@@ -97,7 +59,7 @@ function pinEndpoint(verb: "approve" | "restore", summary: string): Endpoint {
       z.infer<typeof approveSchema> & z.infer<typeof restoreSchema>
     >,
     reply: z.object({
-      cells,
+      cells: pinnedCells,
       unchanged: z.int().describe("Chosen cells that are left as they were."),
       changes: z
         .array(editSchema.omit({ column: true }))
@@ -168,7 +130,7 @@ export const EDIT_ENDPOINTS = [
     path: "/v1/jobs/{id}/cell",
     summary: "Pins one cell to a value that a person has typed, or to one from its history",
     body: cellSchema,
-    reply: z.object({ cells, job: jobViewSchema }),
+    reply: z.object({ cells: pinnedCells, job: jobViewSchema }),
     async answer(call) {
       const { field, value = "", restore, snapshot, ...place } = call.body;
       const deciding = await decidingOf(call, snapshot);

@@ -12,6 +12,7 @@ export const jobViewSchema = z
     from_command_line: field(z.boolean(), false),
     has_results: field(z.boolean(), true, "Whether it has ever been started, and so has rows to read."),
     has_draft: field(z.boolean(), false, "Whether it has a definition or rows that no start in full has applied."),
+    has_run: field(z.boolean(), true, "Whether more than a sample has been started."),
     edition: field(z.int(), 412, "Another number after each change of its definition, rows or files."),
     snapshot: field(z.string(), "5d41402abc4b", "The same for as long as an index means the same row."),
     sample_is_outdated: field(z.boolean(), false, "Whether it has been edited since its sample was run."),

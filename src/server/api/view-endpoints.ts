@@ -2,7 +2,6 @@ import { z } from "zod";
 import { requireJob } from "../../jobs/change-job.ts";
 import { showIn } from "../../jobs/commands/show.ts";
 import { spendCsv, spendIn } from "../../jobs/commands/spend.ts";
-import { comparisonSchema } from "../../jobs/compare/comparison-schema.ts";
 import { requireSeen } from "../../jobs/drafts/drafts.ts";
 import { locateJob } from "../../jobs/locate-job.ts";
 import { locateEdition } from "../../jobs/queue/carry-out.ts";
@@ -14,12 +13,13 @@ import { mediaUrl } from "../files/media.ts";
 import { USER_CONTENT_HEADERS } from "../files/user-content.ts";
 import { latestComparison, queueComparison } from "../jobs/comparisons.ts";
 import { idOfName, nameOfId } from "../jobs/job-id.ts";
+import type { ComparisonView } from "./comparison-reply.ts";
+import { standingSchema } from "./comparison-reply.ts";
 import { type Call, endpoint } from "./endpoint.ts";
 import { forCaller } from "./remedy-words.ts";
 
 const texts = z.array(z.string()).optional();
 const files = texts.describe("The same, as names of uploaded files.");
-const usd = z.number().nullable();
 
 const compareSchema = z.strictObject({
   step: z.string().optional().describe("Needed if the job has more than one."),
@@ -36,21 +36,7 @@ const compareSchema = z.strictObject({
   plan_only: z.boolean().optional().describe("Give the plan, and send nothing."),
 });
 
-const standingSchema = z.object({
-  state: z.enum(["none", "running", "planned", "refused", "paused", "finished"]),
-  reason: z.string(),
-  message: z.string(),
-  plan: z
-    .object({
-      steps: z.array(z.looseObject({ name: z.string(), requests: z.int(), estimated_cost_usd: usd })),
-      estimated_cost_usd: usd,
-      max_cost_usd: usd,
-    })
-    .nullable(),
-  comparison: comparisonSchema.nullable(),
-});
-
-async function standing({ front, name, baseUrl }: Call<unknown, unknown>): Promise<z.infer<typeof standingSchema>> {
+async function standing({ front, name, baseUrl }: Call<unknown, unknown>): Promise<ComparisonView> {
   const stored = await latestComparison(front.ledger, name);
   const blank = { reason: "", message: "", plan: null, comparison: null };
   if (typeof stored !== "object") return { ...blank, state: stored ?? "none" };

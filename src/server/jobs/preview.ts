@@ -84,7 +84,8 @@ export async function previewOf(
 }
 
 function resultsOf({ steps }: Job): Preview["results"] {
-  return Object.entries(steps).flatMap(([step, { kind, schema, choose_from }]) => {
+  return Object.entries(steps).flatMap(([step, { kind, schema, choose_from, prompt, format }]) => {
+    if (prompt === undefined && format === undefined) return [];
     const fields = schema && !choose_from ? [...topProperties(schema).keys()] : [];
     const names = valueColumns({
       name: step,

@@ -2,7 +2,7 @@ import { requireJob } from "../../jobs/change-job.ts";
 import { snapshotOf } from "../../jobs/drafts/drafts.ts";
 import { jobStatus } from "../../jobs/job-status.ts";
 import { hasDriver } from "../../ledger/jobs/job-lock.ts";
-import { type AnyJob, isDrivenByServer, isStarted, isStarting } from "../../ledger/jobs/job-record.ts";
+import { type AnyJob, hasRunInFull, isDrivenByServer, isStarted, isStarting } from "../../ledger/jobs/job-record.ts";
 import { hasWorkers } from "../../ledger/jobs/presence.ts";
 import type { Sql } from "../../ledger/ledger.ts";
 import { chunkTotals } from "../../ledger/service/chunks.ts";
@@ -36,6 +36,7 @@ export async function viewJob({ ledger, secrets }: Service, db: Sql, name: strin
     from_command_line: !caller,
     has_results: isStarted(job),
     has_draft: job.draft !== undefined,
+    has_run: hasRunInFull(job),
     edition: edition?.number ?? 0,
     snapshot: snapshotOf(job),
     sample_is_outdated: status.sample && !isStarting(job) && job.setup?.edition !== edition?.number,

@@ -2,75 +2,69 @@ import type { VNode } from "preact";
 import { useState } from "preact/hooks";
 import type { JobView } from "../../server/api/job-reply.ts";
 import { call } from "../api.ts";
-import { counted } from "../shared/format.ts";
-import { Confirm, ConfirmSpending } from "./confirm.tsx";
-import type { OfJob } from "./of-job.ts";
+import { Button } from "../shared/parts.tsx";
+import { Confirm } from "./confirm.tsx";
+import type { Command } from "./open-job.ts";
+import { isAtRest, useJob } from "./open-job.ts";
 
-type Asked = "delete" | "cancel" | "retry" | "resume";
+export function resumeCommand({ last_command, has_source }: JobView): Command {
+  return last_command === "refresh" && has_source
+    ? { verb: "refresh", title: "Read the source again" }
+    : { verb: "start", title: "Resume" };
+}
 
-export function JobActions({ job, onJob, isSettingUp }: OfJob & { isSettingUp: boolean }): VNode {
-  const [asked, setAsked] = useState<Asked>();
+export function JobActions(): VNode {
+  const { job, onJob, ask } = useJob();
+  const [asked, setAsked] = useState<"delete" | "cancel">();
   const { id, state, grouped_counts: counts } = job;
   const isStranded = state === "running" && !job.driven;
-  const isCancelled = state === "cancelled";
-  const toRetry = counts.failed + (isCancelled ? counts.pending : 0);
-  const offers: [Asked, string, boolean][] = [
-    ["delete", "Delete draft", !job.has_results && state !== "running"],
-    ["cancel", "Cancel job", !isSettingUp && (state === "running" || state === "paused")],
-    [
-      "retry",
-      isCancelled ? "Retry" : "Retry failed",
-      isCancelled || (!isSettingUp && state !== "running" && toRetry > 0),
-    ],
-    ["resume", "Resume", !isSettingUp && (state === "paused" || isStranded)],
-  ];
-  const shared = { job, onJob, onClose: () => setAsked(undefined) };
-  const remove = (): Promise<void> => call("DELETE", `jobs/${id}`).then(() => location.assign("#/"));
+  // With a draft, the draft's own buttons are the only way to spend, so that nothing runs on settings which are not those shown.
+  const isSettled = !job.has_draft && job.has_results && isAtRest(job);
+  const onClose = (): void => setAsked(undefined);
   return (
     <div class="actions">
-      {offers.map(
-        ([name, label, isOffered]) =>
-          isOffered && (
-            <button key={name} type="button" class={name === "resume" ? "primary" : ""} onClick={() => setAsked(name)}>
-              {label}
-            </button>
-          ),
+      {!job.has_results && state !== "running" && <Button onClick={() => setAsked("delete")}>Delete draft</Button>}
+      {(state === "running" || (state === "paused" && isSettled)) && (
+        <Button onClick={() => setAsked("cancel")}>Cancel job</Button>
+      )}
+      {isSettled && state !== "cancelled" && counts.failed > 0 && (
+        <Button onClick={() => ask({ verb: "retry", title: "Retry what failed" })}>Retry failed</Button>
+      )}
+      {isSettled && state === "finished" && job.has_source && (
+        <Button onClick={() => ask({ verb: "refresh", title: "Read the source again" })}>Refresh</Button>
+      )}
+      {isSettled && state === "cancelled" && (
+        <Button tone="primary" onClick={() => ask({ verb: "retry", title: "Run the rest" })}>
+          Run the rest
+        </Button>
+      )}
+      {((isSettled && state === "paused") || isStranded) && (
+        <Button tone="primary" onClick={() => ask(resumeCommand(job))}>
+          Resume
+        </Button>
       )}
       {asked === "delete" && (
-        <Confirm {...shared} title="Delete this draft?" verb="Delete" act={remove}>
-          <p>Its rows and its prompt are removed from the server.</p>
+        <Confirm
+          title="Delete this draft?"
+          verb="Delete"
+          onClose={onClose}
+          act={() => call("DELETE", `jobs/${id}`).then(() => location.assign("#/"))}
+        >
+          <p>Its rows and its steps are removed from the server.</p>
         </Confirm>
       )}
       {asked === "cancel" && (
         <Confirm
-          {...shared}
           title="Cancel this job?"
           verb="Stop the job"
+          onClose={onClose}
           act={() => call<JobView>("POST", `jobs/${id}/cancel`).then(onJob)}
         >
           <p>
-            Nothing more is sent, and open batches are stopped. What has finished is kept, and a retry runs the rest.
+            Nothing more is sent, and open batches are stopped. What has finished is kept, and you can run the rest
+            later.
           </p>
         </Confirm>
-      )}
-      {asked === "retry" && (
-        <ConfirmSpending {...shared} title="Retry?" verb="Send again" path="retry">
-          <p>
-            This sends {toRetry > 0 ? counted(toRetry, "request") : "the job"} again. Rows that are done are not paid
-            for again.
-          </p>
-        </ConfirmSpending>
-      )}
-      {asked === "resume" && (
-        <ConfirmSpending
-          {...shared}
-          title="Resume?"
-          verb="Carry on"
-          path="start"
-          body={{ skip_invalid: counts.invalid > 0 }}
-        >
-          <p>The job goes on from where it stopped. Rows that are done are not paid for again.</p>
-        </ConfirmSpending>
       )}
     </div>
   );

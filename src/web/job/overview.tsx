@@ -1,26 +1,14 @@
 import type { VNode } from "preact";
 import type { JobView } from "../../server/api/job-reply.ts";
 import { count, moment } from "../shared/format.ts";
-import { Card, Notice } from "../shared/parts.tsx";
+import { Card } from "../shared/parts.tsx";
 import { Progress, Spend } from "./progress.tsx";
+import { SpendTable } from "./spend-table.tsx";
 import { Timeline } from "./timeline.tsx";
 
-const FORMAT_NAMES = new Map([
-  ["results.csv", "CSV"],
-  ["results.xlsx", "Excel"],
-  ["results.jsonl", "JSON Lines"],
-  ["results.json", "JSON"],
-  ["results.tsv", "TSV"],
-  ["report.html", "Report"],
-]);
-
 export function Overview({ job }: { job: JobView }): VNode {
-  const isStranded = job.state === "running" && !job.driven;
   return (
     <>
-      {isStranded && (
-        <Notice tone="warn" text="Nothing is driving this job. Run its command again, or resume it here." />
-      )}
       <div class="columns">
         <Progress job={job} />
         <Spend job={job} />
@@ -31,7 +19,7 @@ export function Overview({ job }: { job: JobView }): VNode {
           {job.events.length > 0 && <Events job={job} />}
         </div>
         <div class="stack">
-          {job.has_results && <Downloads job={job} />}
+          <SpendTable job={job} />
           <Errors job={job} />
         </div>
       </div>
@@ -39,30 +27,9 @@ export function Overview({ job }: { job: JobView }): VNode {
   );
 }
 
-function Downloads({ job }: { job: JobView }): VNode {
-  return (
-    <Card title="Download">
-      <div class="downloads">
-        {job.outputs.map(({ name, url }) => (
-          <a
-            key={name}
-            class={FORMAT_NAMES.has(name) ? "button" : "button own"}
-            href={url}
-            target={/\.html?$/.test(name) ? "_blank" : undefined}
-            rel="noreferrer"
-          >
-            {FORMAT_NAMES.get(name) ?? name}
-          </a>
-        ))}
-      </div>
-      {job.counts.pending > 0 && <p class="hint">A download holds every row, with the results that are in so far.</p>}
-    </Card>
-  );
-}
-
 function Errors({ job }: { job: JobView }): VNode {
   const status = job.counts.failed > 0 ? "failed" : "invalid";
-  const link = job.errors.length > 0 && <a href={`#/jobs/${job.id}/review?status=${status}`}>See the rows</a>;
+  const link = job.errors.length > 0 && <a href={`#/jobs/${job.id}/?status=${status}`}>See the rows</a>;
   return (
     <Card title="Errors" aside={link}>
       {job.errors.length === 0 && <p class="quiet">No row has failed.</p>}

@@ -56,7 +56,7 @@ export function Progress({ job }: { job: JobView }): VNode {
       <ul class="legend">
         {STATUSES.filter((status) => job.grouped_counts[status] > 0).map((status) => (
           <li key={status}>
-            <a href={`#/jobs/${job.id}/review?status=${status}`}>
+            <a href={`#/jobs/${job.id}/?status=${status}`}>
               <span class={`dot ${status}`} /> <b>{count(job.grouped_counts[status])}</b> {status}
             </a>
           </li>

@@ -37,7 +37,8 @@ export function Timeline({ job }: { job: JobView }): VNode {
     <Card title="Batches" aside={when}>
       {!batches && <Busy text="Loading batches" />}
       {batches?.length === 0 && <p class="quiet">None has been sent for this job.</p>}
-      <ol class="timeline">
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: it scrolls, so the keyboard must reach it. */}
+      <ol class="timeline" tabIndex={0}>
         {batches?.map((batch) => {
           const [label, tone] = STATES[batch.state] ?? [batch.state, "pending"];
           const [fromMs, toMs] = spanOf(batch);

@@ -1,6 +1,7 @@
 import type { VNode } from "preact";
 import type { Answer } from "../../server/api/row-replies.ts";
 import { capitalised } from "./format.ts";
+import { useWords } from "./server.ts";
 
 export function isImage({ media_type }: Answer["media"][number]): boolean {
   return media_type.startsWith("image/");
@@ -15,9 +16,12 @@ export function textOf({ result, fields, media }: Answer): string {
 /** One step's whole answer for one row. */
 export function AnswerView({ answer }: { answer: Answer }): VNode {
   const { status, error, fields, media } = answer;
-  if (status !== "done") return <p class={error ? "error-text" : "quiet"}>{error || capitalised(status)}</p>;
+  const inPageWords = useWords();
+  if (status !== "done")
+    return <p class={error ? "error-text" : "quiet"}>{inPageWords(error) || capitalised(status)}</p>;
   return (
     <div class="answer">
+      {error && <p class="error-text">The latest redo failed. {inPageWords(error)}</p>}
       {textOf(answer) && <p class="cell-text">{answer.result}</p>}
       {fields.length > 0 && <Pairs pairs={fields} />}
       {media.map((file) => (

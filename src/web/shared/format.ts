@@ -34,7 +34,12 @@ export function capitalised(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
 
-/** A number of dollars as typed, or nothing if it is not one. */
+/** A number of dollars as typed, or nothing if it is not one. A comma before one or two last digits is a decimal mark. */
 export function typedUsd(text: string): number | undefined {
-  return /^\s*\$?(\d+\.?\d*|\.\d+)\s*$/.test(text) ? Number(text.replace("$", "")) : undefined;
+  const bare = text.replace(/[$\s]|USD/gi, "");
+  if (/^\d+,\d\d?$/.test(bare)) return Number(bare.replace(",", "."));
+  if (/^\d{1,3}(,\d{3})+\.\d+$/.test(bare)) return Number(bare.replaceAll(",", ""));
+  return /^(\d+\.?\d*|\.\d+)$/.test(bare) ? Number(bare) : undefined;
 }
+
+export const HOW_TO_TYPE_USD = "Give an amount in US dollars with no thousands mark, such as 1200 or 12.50.";

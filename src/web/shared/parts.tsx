@@ -1,19 +1,9 @@
 import type { ComponentChildren, VNode } from "preact";
 import { useLayoutEffect, useRef } from "preact/hooks";
+import { useWords } from "./server.ts";
 
 interface Parent {
   children: ComponentChildren;
-}
-
-export function Field({ label, hint, children }: Parent & { label: string; hint?: string }): VNode {
-  return (
-    // biome-ignore lint/a11y/noLabelWithoutControl: the control is the child.
-    <label class="field">
-      <span class="label">{label}</span>
-      {children}
-      {hint && <span class="hint">{hint}</span>}
-    </label>
-  );
 }
 
 /** Shows nothing without a text. */
@@ -22,11 +12,12 @@ export function Notice({
   text,
   children,
 }: Partial<Parent> & { tone: "bad" | "warn" | "calm"; text?: string }): VNode | null {
+  const inPageWords = useWords();
   if (!text) return null;
   return (
     <div class={`notice ${tone}`} role={tone === "bad" ? "alert" : "status"}>
-      <p>{text}</p>
-      {children}
+      <p>{inPageWords(text)}</p>
+      {children && <div class="actions">{children}</div>}
     </div>
   );
 }
@@ -98,7 +89,7 @@ export function Dialog({
     return () => element?.close();
   }, []);
   return (
-    <dialog ref={dialog} class={isWide ? "wide" : ""} aria-label={title} onClose={onClose}>
+    <dialog ref={dialog} class={isWide ? "wide" : ""} aria-label={title} onCancel={onClose}>
       <header>
         <h2>{title}</h2>
         <button type="button" class="plain" onClick={onClose}>
@@ -107,5 +98,33 @@ export function Dialog({
       </header>
       {children}
     </dialog>
+  );
+}
+
+interface Pressed extends Parent {
+  tone?: "primary" | "plain";
+  label?: string;
+  disabled?: boolean;
+  onClick(): void;
+}
+
+export function Button({ tone, label, children, ...rest }: Pressed): VNode {
+  return (
+    <button type="button" class={tone} aria-label={label} {...rest}>
+      {children}
+    </button>
+  );
+}
+
+/** Enter in any field submits it. */
+export function Form({ onSubmit, children }: Parent & { onSubmit(): void }): VNode {
+  function submit(event: Event): void {
+    event.preventDefault();
+    onSubmit();
+  }
+  return (
+    <form class="stack" onSubmit={submit}>
+      {children}
+    </form>
   );
 }
