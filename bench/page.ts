@@ -17,47 +17,82 @@ export async function largePage(rows: number): Promise<void> {
   const [environment] = await once(simulator, "message");
   const [node = "", cli = ""] = ROWMILL;
   const env = { ...environment, TMPDIR: tmpdir(), ROWMILL_API_KEY: KEY };
-  const server = spawn(node, [cli, "serve", "--port", "0", "--json"], { cwd: folder, env, stdio: ["ignore", "pipe", "ignore"] });
+  const server = spawn(node, [cli, "serve", "--port", "0", "--json"], {
+    cwd: folder,
+    env,
+    stdio: ["ignore", "pipe", "ignore"],
+  });
   const { url } = JSON.parse((await once(server.stdout, "data"))[0]);
   async function call(method: string, path: string, body?: object): Promise<{ id: string; state: string }> {
     const sent = body instanceof Blob ? body : JSON.stringify(body);
-    return (await fetch(`${url}/v1/${path}`, { method, headers: { authorization: `Bearer ${KEY}` }, body: sent })).json() as never;
+    return (
+      await fetch(`${url}/v1/${path}`, { method, headers: { authorization: `Bearer ${KEY}` }, body: sent })
+    ).json() as never;
   }
   const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium" });
   try {
-    const { id } = await call("POST", "jobs", { model: "gpt-6-luna", prompt: PROMPT, max_output_tokens: 200, key: "SKU", budget_usd: 1000 });
+    const { id } = await call("POST", "jobs", {
+      model: "gpt-6-luna",
+      prompt: PROMPT,
+      max_output_tokens: 200,
+      key: "SKU",
+      budget_usd: 1000,
+    });
     await call("PUT", `jobs/${id}/input?name=catalog.csv`, await openAsBlob(await catalog(rows)));
-    for (let job = await call("POST", `jobs/${id}/start`); job.state === "running"; job = await call("GET", `jobs/${id}`)) await setTimeout(200);
+    for (
+      let job = await call("POST", `jobs/${id}/start`);
+      job.state === "running";
+      job = await call("GET", `jobs/${id}`)
+    )
+      await setTimeout(200);
 
-    const page = await browser.newPage({ viewport: { width: 1400, height: 900 } });
+    const page = await browser.newPage({ viewport: { width: 1400, height: 900 }, bypassCSP: true });
     await page.goto(`${url}/#key=${KEY}`);
     async function time(name: string, act: () => Promise<unknown>, shown: string | RegExp): Promise<void> {
       const startedMs = performance.now();
       await act();
       await page.waitForFunction(`${new RegExp(shown)}.test(document.body.innerText)`, undefined, { polling: 20 });
-      console.log(`${rows} rows: ${name.padEnd(44)}${((performance.now() - startedMs) / 1000).toFixed(2).padStart(7)} s`);
+      console.log(
+        `${rows} rows: ${name.padEnd(44)}${((performance.now() - startedMs) / 1000).toFixed(2).padStart(7)} s`,
+      );
     }
     const search = (text: string) => () => page.getByLabel("Search", { exact: true }).fill(text);
     const sku = (index: number): string => `SKU-${String(index).padStart(7, "0")}`;
     await time("opening the table", () => page.locator(`a[href="#/jobs/${id}"]`).click(), sku(0));
     await time("a search at once after that", search(sku(rows - 1)), sku(rows - 1));
     await time("a search for one product", search(sku(rows - 777)), sku(rows - 777));
-    await time("a search that one row in 20 matches", search("maison creme"), `${(rows / 20).toLocaleString("en-US")} rows`);
+    await time(
+      "a search that one row in 20 matches",
+      search("maison creme"),
+      `${(rows / 20).toLocaleString("en-US")} rows`,
+    );
     await time("a search that every row matches", search("reply lead"), `${rows.toLocaleString("en-US")} rows`);
     await time("choosing all of them", () => page.getByRole("button", { name: /^Choose all/ }).click(), "chosen");
     await page.getByLabel("Go to row").fill(String(rows / 2));
     await time("going to a row", () => page.keyboard.press("Enter"), sku(rows / 2));
-    await page.getByRole("gridcell", { name: /^Reply to/ }).first().dblclick();
+    await page
+      .getByRole("gridcell", { name: /^Reply to/ })
+      .first()
+      .dblclick();
     await page.locator(".ag-popup-editor textarea").fill("Typed reply");
-    await time("an edit", () => page.keyboard.press("Enter"), "edited");
+    await time("an edit", () => page.keyboard.press("Enter"), "is saved");
 
     await page.mouse.move(700, 500);
-    await page.evaluate("window.frameTimes = []; (function note(ms) { frameTimes.push(ms); requestAnimationFrame(note); })(performance.now())");
+    await page.evaluate(
+      "window.frameTimes = []; (function note(ms) { frameTimes.push(ms); requestAnimationFrame(note); })(performance.now())",
+    );
     for (let turn = 0; turn < 200; turn++) await page.mouse.wheel(0, 120);
     const times = (await page.evaluate("frameTimes")) as number[];
-    const gaps = times.slice(1).map((ms, nth) => ms - (times[nth] as number)).sort((a, b) => a - b);
-    console.log(`${rows} rows: frames of a scroll: median ${median(gaps).toFixed(0)} ms, p95 ${gaps[Math.floor(0.95 * gaps.length)]?.toFixed(0)} ms`);
-    console.log(`${rows} rows: the process that answers calls: ${/VmHWM:\s*(.*)/.exec(readFileSync(`/proc/${server.pid}/status`, "utf8"))?.[1]}`);
+    const gaps = times
+      .slice(1)
+      .map((ms, nth) => ms - (times[nth] as number))
+      .sort((a, b) => a - b);
+    console.log(
+      `${rows} rows: frames of a scroll: median ${median(gaps).toFixed(0)} ms, p95 ${gaps[Math.floor(0.95 * gaps.length)]?.toFixed(0)} ms`,
+    );
+    console.log(
+      `${rows} rows: the process that answers calls: ${/VmHWM:\s*(.*)/.exec(readFileSync(`/proc/${server.pid}/status`, "utf8"))?.[1]}`,
+    );
   } finally {
     await browser.close();
     server.kill();

@@ -22,12 +22,17 @@ export function useBrowser() {
   return async (url: string, options: BrowserContextOptions = {}) => {
     const page = await browser.newPage({ viewport: { width: 1200, height: 800 }, ...options });
     const faults: string[] = [];
-    page.setDefaultTimeout(Number(process.env.PAGE_MS ?? 60_000));
+    page.setDefaultTimeout(Number(process.env.PAGE_TIMEOUT_MS ?? 60_000));
     page.on("pageerror", ({ message }) => faults.push(message));
-    page.on("console", (line) => /Content Security Policy|Trusted/.test(line.text()) && faults.push(line.text()));
+    page.on(
+      "console",
+      (line) => /Content Security Policy|Trusted|AG Grid/.test(line.text()) && faults.push(line.text()),
+    );
     onTestFinished(async ({ task }) => {
-      if (process.env.SHOTS && task.result?.state === "fail")
-        await page.screenshot({ path: `${process.env.SHOTS}/fail-${task.name.slice(0, 20).replace(/\W/g, "_")}.png` });
+      if (process.env.PAGE_SCREENSHOTS && task.result?.state === "fail")
+        await page.screenshot({
+          path: `${process.env.PAGE_SCREENSHOTS}/fail-${task.name.slice(0, 20).replace(/\W/g, "_")}.png`,
+        });
       await page.close();
       expect(faults, faults[0]).toEqual([]);
     });

@@ -187,17 +187,17 @@ describe.skipIf(!hasChromium)("the page", () => {
     await see(page.getByRole("dialog"), "restored");
     await page.keyboard.press("Escape");
 
-    await field(page, "Search").fill("product 29");
-    await click(page, "Choose all 13");
+    await field(page, "Search").fill("s29");
+    await click(page, "Choose all 11");
     await click(page, "Approve");
-    await see(page, "13 cells approved.");
+    await see(page, "11 cells approved.");
     const results = csvOf({
       bytes: Buffer.from(await (await server.send(`/v1/jobs/${id}/outputs/results.csv`)).text()),
     });
     expect([results[200]?.result, results[250]?.result]).toEqual(["Typed by hand", answerFor("Title for Crème jug")]);
     expect([simulator.bill().requests, (await server.job(id)).pins]).toMatchObject([
       302,
-      { edited: 1, approved: 13, restored: 1 },
+      { edited: 1, approved: 11, restored: 1 },
     ]);
   });
 

@@ -52,5 +52,6 @@ export async function expectAccessible(page: Page) {
     serious.map(({ id, nodes }) => `${id}: ${nodes[0]?.html}`).join("\n"),
     JSON.stringify(serious[0]?.nodes[0]),
   ).toBe("");
-  if (process.env.SHOTS) await page.screenshot({ path: `${process.env.SHOTS}/${Date.now()}.png` });
+  if (process.env.PAGE_SCREENSHOTS)
+    await page.screenshot({ path: `${process.env.PAGE_SCREENSHOTS}/${Date.now()}.png` });
 }

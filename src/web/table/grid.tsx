@@ -118,7 +118,7 @@ export function Grid(props: Props): VNode {
         data && (newValue ?? "") !== oldValue && now.current.onEdit(data, colDef.context, newValue ?? ""),
       onCellEditingStarted: () => setIsEditing(true),
       onCellEditingStopped: () => setIsEditing(false),
-      onBodyScrollEnd: ({ api }) => now.current.onScroll(firstInView(api)),
+      onBodyScrollEnd: () => now.current.onScroll(firstInView()),
     };
     const made = createGrid(parent.current as HTMLDivElement, options, { modules: MODULES });
     setGrid(made);
@@ -202,12 +202,12 @@ export function Grid(props: Props): VNode {
     };
   }
 
-  function firstInView(api: GridApi<TableRow>): number {
+  function firstInView(): number {
     const { top } = (parent.current as HTMLDivElement).getBoundingClientRect();
     const rows = [...(parent.current?.querySelectorAll("[row-index]") ?? [])].filter(
       (row) => row.getBoundingClientRect().top > top + rowHeight / 4,
     );
-    return Math.min(api.getLastDisplayedRowIndex(), ...rows.map((row) => Number(row.getAttribute("row-index"))));
+    return rows.length > 0 ? Math.min(...rows.map((row) => Number(row.getAttribute("row-index")))) : 0;
   }
 
   return (
