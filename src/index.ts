@@ -1,5 +1,11 @@
 export type { Output } from "./definition/job-schema.ts";
-export type { FileRef, WrittenJob as Job, WrittenStep as Step } from "./definition/written-job.ts";
+export type {
+  AnswersOf,
+  CheckFunction,
+  ProgramJob as Job,
+  ProgramStep as Step,
+} from "./definition/program/program-job.ts";
+export type { FileRef } from "./definition/written-job.ts";
 export { cancel } from "./jobs/commands/cancel.ts";
 export { type CheckOptions, check } from "./jobs/commands/check.ts";
 export { type Cleaned, type CleanOptions, clean } from "./jobs/commands/clean.ts";
@@ -17,6 +23,7 @@ export {
 } from "./jobs/commands/edits.ts";
 export { type ExportOptions, exportJob, exportJob as export } from "./jobs/commands/export-job.ts";
 export { type InitOptions, type InitResult, init } from "./jobs/commands/init.ts";
+export { type MapOptions, type Mapped, type MapStep, mapRows } from "./jobs/commands/map-rows.ts";
 export { type Result, results } from "./jobs/commands/results.ts";
 export { type RetryOptions, retry } from "./jobs/commands/retry.ts";
 export { run } from "./jobs/commands/run.ts";

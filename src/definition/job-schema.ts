@@ -55,6 +55,7 @@ const checkSchema = z.strictObject({
   banned: oneOrMore.optional().describe("Words and phrases that the answer must not have."),
   max_length: count.optional().describe("In characters."),
   that: z.string().optional().describe("A template that must not render blank or false."),
+  function: z.string().optional().describe("Set by the library, for a check that a program gives as a function."),
   judge: z.string().optional().describe("A question about the answer, to which a model must say yes."),
   ...otherModel,
   field: z.string().optional().describe("The field of the schema to check. Default: all of the answer."),

@@ -14,7 +14,11 @@ export async function locateByName(
   target: Target,
   options: LedgerOptions & Pick<PlanOptions, "folder">,
 ): Promise<Located> {
-  const unnamed = locateJob(target, options);
+  // The functions of a job that has a name must not be kept under that of the nameless ones.
+  const unnamed = locateJob(target, {
+    ...options,
+    name: options.name ?? (typeof target === "object" ? target.name : undefined),
+  });
   const { source, state, environment } = unnamed;
   if (options.name !== undefined || (source.kind !== "object" && source.kind !== "jobFile")) return unnamed;
   const own = source.kind === "object" ? source.job.name : await nameInFile(source.path);

@@ -3,6 +3,8 @@ import { basename, dirname, join, relative, resolve } from "node:path";
 import type { InputFile } from "../connectors/formats/input-file.ts";
 import { sourceName } from "../connectors/sources/source-name.ts";
 import { isPath, placeIn } from "../definition/places.ts";
+import { plainJob } from "../definition/program/plain-job.ts";
+import type { ComputedColumn } from "../definition/program/row-functions.ts";
 import type { JobFiles } from "../definition/resolve/file-reader.ts";
 import type { WrittenJob } from "../definition/written-job.ts";
 import { explainFileError } from "../ledger/drivers/storage-errors.ts";
@@ -30,7 +32,7 @@ export interface Located {
   folder: string;
   source: /** A data file may be any input. */
     | { kind: "jobFile" | "dataFile"; path: string }
-    | { kind: "object"; job: WrittenJob }
+    | { kind: "object"; job: WrittenJob; computed: ComputedColumn[] }
     /** A definition and an upload from the job's own record. It has no folder, and its outputs are only names. */
     | { kind: "edition"; job: WrittenJob; file: InputFile }
     | { kind: "stored" };
@@ -92,11 +94,16 @@ export function locateJob(target: Target, options: LedgerOptions & Pick<PlanOpti
   const place = typeof target === "string" ? placeIn(".", target) : target.input && placeIn(folder, target.input);
   const path = place && isPath(place) ? place : undefined;
   const state = stateOf(options, path ? dirname(path) : folder);
-  const source: Located["source"] =
-    typeof target !== "string"
-      ? { kind: "object", job: target }
-      : { kind: isFile && /\.ya?ml$/i.test(target) ? "jobFile" : "dataFile", path: place as string };
   const name = options.name ?? (place ? sourceName(place) : "rows");
+  const plain = typeof target === "string" ? undefined : plainJob(target, name);
+  if (plain?.hasCheckFunctions && isDatabaseUrl(state))
+    throw new RowmillError(
+      "invalid_check",
+      "A check cannot be a function on a ledger in PostgreSQL, whose workers do not have it.",
+    );
+  const source: Located["source"] = plain
+    ? { kind: "object", job: plain.job, computed: plain.computed }
+    : { kind: isFile && /\.ya?ml$/i.test(target) ? "jobFile" : "dataFile", path: place as string };
   if (name.trim() === "" || /\p{Cc}/u.test(name))
     throw new RowmillError("invalid_option", "A job's name must be a line of text.");
   const owner = !path

@@ -1,4 +1,4 @@
-import type { WrittenJob } from "../definition/written-job.ts";
+import type { ProgramJob } from "../definition/program/program-job.ts";
 import type { Clock } from "../threads/clock.ts";
 import type { JobStatus } from "./job-status.ts";
 import type { JobFlags } from "./remembered.ts";
@@ -8,7 +8,7 @@ import type { CheckReport } from "./start/check-report.ts";
  * The path of a job file or a data file; a job as an object; or the name of a job that the ledger
  * holds, which is then taken as it was last planned.
  */
-export type Target = string | WrittenJob | { name: string };
+export type Target = string | ProgramJob | { name: string };
 
 export interface LedgerOptions {
   /** A folder or a `postgres://` URL. Default: `ROWMILL_STATE`, else `.rowmill` beside the target. */

@@ -24,7 +24,7 @@ export async function openLedger(
   patienceMs?: number,
 ): Promise<Ledger> {
   if (isDatabaseUrl(state)) return (await postgres()).openPostgres(state, environment, patienceMs);
-  const { openSqlite } = await import("./drivers/open-sqlite.ts");
+  const { openSqlite } = await sqlite();
   return openSqlite(resolve(state), sqliteFile(state)).catch(explainFileError);
 }
 
@@ -40,12 +40,25 @@ export async function openLedgerIfAny(
     requireLedgerOfAnswers(folder, file);
     return undefined;
   }
-  const { openSqlite, openSqliteCopy } = await import("./drivers/open-sqlite.ts");
+  const { openSqlite, openSqliteCopy } = await sqlite();
   return openSqlite(folder, file)
     .catch((error: Error) =>
       isUnwritable(error) ? openSqliteCopy(folder, file, explained(error)) : Promise.reject(error),
     )
     .catch(explainFileError);
+}
+
+/** Version 13 is prebuilt and needs no compiler, but crashes Node 20, on which npm takes 12. Other installers may not. */
+function sqlite(): Promise<typeof import("./drivers/open-sqlite.ts")> {
+  if (
+    Number(process.versions.napi) < 10 &&
+    Number.parseInt(createRequire(import.meta.url)("better-sqlite3/package.json").version, 10) > 12
+  )
+    throw new RowmillError(
+      "missing_package",
+      "The installed better-sqlite3 needs a later Node. Upgrade Node, or install better-sqlite3@12 beside rowmill.",
+    );
+  return import("./drivers/open-sqlite.ts");
 }
 
 /** pg-boss loads later, but is looked for now, so that no job is started that could not be driven. */

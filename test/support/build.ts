@@ -6,6 +6,6 @@ import { resolve } from "node:path";
 export default function build() {
   const folder = resolve(".builds", String(process.pid));
   process.env.ROWMILL_DIST = folder;
-  execFileSync(process.execPath, ["scripts/build.mjs", "--no-types"], { stdio: ["ignore", "ignore", "inherit"] });
+  execFileSync(process.execPath, ["scripts/build.mjs"], { stdio: ["ignore", "ignore", "inherit"] });
   return () => rmSync(folder, { recursive: true, force: true });
 }

@@ -6,17 +6,20 @@ import {
   complaintOf,
   locateUnpublished,
 } from "../../connectors/sinks/answer-check.ts";
-import { joinedCells, joinedColumns } from "../../connectors/sinks/columns/joined-rows.ts";
-import type { ResultRow, StepLayout } from "../../connectors/sinks/job-results.ts";
+import { joinedCells, joinedColumns, namedCells, wholeAnswer } from "../../connectors/sinks/columns/joined-rows.ts";
+import type { ResultLayout, ResultRow, StepLayout, StepResult } from "../../connectors/sinks/job-results.ts";
 import { rowSchemaCheck } from "../../definition/checks/row-schema.ts";
 import type { Step } from "../../definition/job-schema.ts";
+import { checkFunction } from "../../definition/program/check-functions.ts";
 import { TemplateError } from "../../definition/template-error.ts";
 import { createTemplates } from "../../definition/templates.ts";
 import type { Json } from "../../json/json.ts";
 import { parseJson } from "../../json/parse-json.ts";
+import type { CompiledCheck } from "../../plan/checks/compile-checks.ts";
 import { compileChecks } from "../../plan/checks/compile-checks.ts";
 import { StepGraph, withResultsFirst } from "../../plan/pipeline/step-graph.ts";
 import { type Plan, routeOf } from "../../plan/plan.ts";
+import { RowmillError } from "../../problems/rowmill-error.ts";
 import type { CellView } from "../cell-view.ts";
 import { type AnswerPart, freeCheck, partsOf } from "./free-checks.ts";
 
@@ -81,7 +84,8 @@ function faultUnder(rule: Rule, answer: Checked): string | undefined {
 }
 
 function writtenRules({ layout }: Plan, step: number): Rule[] {
-  return compileChecks(layout, step).flatMap((check) => {
+  return compileChecks(layout, step).flatMap((check): Rule | [] => {
+    if (check.written.function !== undefined) return functionRule(layout, step, check);
     const test = freeCheck(check);
     if (!test) return [];
     const { field } = check.written;
@@ -94,6 +98,25 @@ function writtenRules({ layout }: Plan, step: number): Rule[] {
       },
     };
   });
+}
+
+function functionRule(layout: ResultLayout, step: number, { name, written }: CompiledCheck): Rule {
+  const check = checkFunction(written.function as string);
+  const locate = locateUnpublished(layout);
+  function faultOf({ row }: Checked): string | undefined {
+    const verdict = check(
+      wholeAnswer(layout, step, row.results[step] as StepResult, locate),
+      namedCells(layout.columns, row.cells),
+    );
+    if (Object(verdict) instanceof Promise)
+      throw new RowmillError("invalid_check", "A check that is a function must not be async.");
+    return verdict === false
+      ? "The answer breaks a rule."
+      : typeof verdict === "string" && verdict
+        ? verdict
+        : undefined;
+  }
+  return { name, steps: [], faultOf };
 }
 
 function schemaRule({ plan, states }: CellView, step: number): Rule[] {

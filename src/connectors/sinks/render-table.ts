@@ -1,4 +1,5 @@
 import type { Output } from "../../definition/job-schema.ts";
+import { isComputedColumn } from "../../definition/program/row-functions.ts";
 import { fieldsOf } from "../../providers/replies/fields.ts";
 import type { Cell, ColumnType, TableFormat } from "../formats/table.ts";
 import { writeTable } from "../formats/write-table.ts";
@@ -52,9 +53,14 @@ export function renderTable(
   }
 
   const written = new Map(isJson ? [] : Object.entries(results.writtenHeaders));
-  const columns = replacer ? results.columns : joinedColumns(results);
+  const all = replacer ? results.columns : joinedColumns(results);
+  const shown = <Item>(items: Item[]): Item[] => items.filter((_, at) => !isComputedColumn(all[at] ?? ""));
+  const columns = shown(all);
+  async function* shownChunks(): AsyncIterable<Cell[][]> {
+    for await (const rows of tableChunks()) yield shape || columns.length === all.length ? rows : rows.map(shown);
+  }
   const header = shape?.map(({ name }) => name) ?? columns.map((name) => written.get(name) ?? name);
-  return writeTable(format, header, tableChunks(), {
+  return writeTable(format, header, shownChunks(), {
     delimiter: format === "csv" && results.detected.format === "csv" ? results.detected.delimiter : undefined,
     types: format === "parquet" && !shape ? typesOf(results, header, replacer !== undefined) : undefined,
     rawCells: output.raw_cells || context.rawCells,

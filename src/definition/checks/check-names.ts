@@ -1,6 +1,6 @@
 import type { Check } from "../job-schema.ts";
 
-export const CHECK_KINDS = ["contains", "numbers_from", "banned", "max_length", "that", "judge"] as const;
+export const CHECK_KINDS = ["contains", "numbers_from", "banned", "max_length", "that", "judge", "function"] as const;
 export type CheckKind = (typeof CHECK_KINDS)[number];
 
 /** A sound check has one. */

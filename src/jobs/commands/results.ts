@@ -1,30 +1,34 @@
 import { join } from "node:path";
 import { isPaidDamage } from "../../blobs/damaged-blob.ts";
-import type { Cell } from "../../connectors/formats/table.ts";
-import { joinedCells, joinedColumns } from "../../connectors/sinks/columns/joined-rows.ts";
-import type { RowStatus } from "../../connectors/sinks/job-results.ts";
+import { joinedCells, joinedColumns, namedCells, wholeAnswer } from "../../connectors/sinks/columns/joined-rows.ts";
+import type { RowStatus, StepResult } from "../../connectors/sinks/job-results.ts";
 import { MediaLocations, mediaOf } from "../../connectors/sinks/media-locations.ts";
+import type { AnswersOf } from "../../definition/program/program-job.ts";
 import type { Json } from "../../json/json.ts";
-import { parseJson } from "../../json/parse-json.ts";
 import { openLedgerIfAny } from "../../ledger/open-ledger.ts";
 import { locateByName } from "../job-name.ts";
 import { recordOf, unknownJob } from "../locate-job.ts";
-import type { LedgerOptions, Target } from "../options.ts";
+import type { LedgerOptions, PlanOptions, Target } from "../options.ts";
 import { storedResults } from "../stored-results.ts";
 
-export interface Result {
+export interface Result<Answers = Record<string, Json | undefined>> {
   /** Counts data rows from 0. */
   index: number;
   /** The number that a spreadsheet shows. */
   row: number;
   /** The row as a JSON output has it: its own cells, then each step's columns. Media paths start at the job's folder. */
   cells: Record<string, Json>;
+  /** By step: its whole answer, if it is done. */
+  answers: Answers;
   /** By step. */
   status: Record<string, RowStatus>;
 }
 
 /** Every row of a job, in order, with the results that are there now. Memory stays flat. */
-export async function* results(target: Target, options: LedgerOptions = {}): AsyncGenerator<Result> {
+export async function* results<const Given extends Target>(
+  target: Given,
+  options: LedgerOptions & Pick<PlanOptions, "folder"> = {},
+): AsyncGenerator<Result<AnswersOf<Given>>> {
   const located = await locateByName(target, options);
   const { state, environment, folder } = located;
   const ledger = await openLedgerIfAny(state, environment);
@@ -49,18 +53,22 @@ export async function* results(target: Target, options: LedgerOptions = {}): Asy
         const status = Object.fromEntries(
           stored.steps.map(({ name }, step) => [name, row.results[step]?.status ?? "pending"]),
         );
-        yield { index: row.index, row: row.number, cells: named(columns, joinedCells(stored, row, locate)), status };
+        const answers = Object.fromEntries(
+          stored.steps.map(({ name }, step) => [
+            name,
+            status[name] === "done" ? wholeAnswer(stored, step, row.results[step] as StepResult, locate) : undefined,
+          ]),
+        ) as AnswersOf<Given>;
+        yield {
+          index: row.index,
+          row: row.number,
+          cells: namedCells(columns, joinedCells(stored, row, locate)),
+          answers,
+          status,
+        };
       }
     }
   } finally {
     await ledger?.close();
   }
-}
-
-function named(columns: string[], cells: Cell[]): Record<string, Json> {
-  const row: Record<string, Json> = {};
-  cells.forEach((cell, column) => {
-    if (cell !== undefined) row[columns[column] as string] = typeof cell === "string" ? cell : parseJson(cell.text);
-  });
-  return row;
 }

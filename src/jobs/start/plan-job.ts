@@ -6,9 +6,11 @@ import { planAllReady } from "../../cells/pipeline/plan-ready.ts";
 import { laterTries } from "../../cells/redo/next-tries.ts";
 import { renewRedos } from "../../cells/redo/plan-redo.ts";
 import type { InputFile } from "../../connectors/formats/input-file.ts";
+import type { Rows } from "../../connectors/sources/open-rows.ts";
 import { sourceQueryOf } from "../../connectors/sources/source.ts";
 import type { Job } from "../../definition/job-schema.ts";
 import { isPath } from "../../definition/places.ts";
+import { withComputedColumns } from "../../definition/program/row-functions.ts";
 import { hasDecisionSince } from "../../ledger/jobs/decisions.ts";
 import { jobHash } from "../../ledger/jobs/job-lock.ts";
 import type { JobRecord } from "../../ledger/jobs/job-record.ts";
@@ -93,6 +95,16 @@ export async function planJob(
 
 type Carried = Omit<PlannedJob, "cells"> & { outdatedRedos: Map<Route, number[]> | undefined };
 
+function rowsToPlan({ source }: Located, { rows }: PlanOptions, fetched: InputFile | undefined): Rows | undefined {
+  if (source.kind === "edition") return source.file;
+  if (source.kind !== "object" || source.computed.length === 0) return rows ?? fetched;
+  if (rows) return withComputedColumns(rows, source.computed);
+  throw new RowmillError(
+    "missing_input",
+    "A prompt or a when that is a function is given your own objects, so pass them as rows.",
+  );
+}
+
 /** Nothing that this returns holds the earlier plan, so that is never in memory beside the new one's cells. */
 async function carriedPlan(
   located: Located,
@@ -102,7 +114,7 @@ async function carriedPlan(
   needsRows: boolean,
 ): Promise<Carried> {
   const { signal, onProgress } = options;
-  const rows = located.source.kind === "edition" ? located.source.file : (options.rows ?? fetched);
+  const rows = rowsToPlan(located, options, fetched);
   if (!job.input && !rows) throw new RowmillError("missing_input", 'The job names no data file. Add "input: FILE".');
   const carryOver =
     ledger && record && record.setup.lost !== "plan"

@@ -35,9 +35,9 @@ function faultsOf({ written, kind }: CompiledCheck, { fields, yields }: StepLayo
   const kinds = kindsOf(written);
   const { field } = written;
   const modelKeys = kinds.includes("judge") ? [] : MODEL_KEYS.filter((key) => written[key] !== undefined);
-  const readsText = kind !== undefined && kind !== "that" && kind !== "judge";
+  const readsText = kind !== undefined && kind !== "that" && kind !== "judge" && kind !== "function";
   const faults = [
-    kinds.length === 0 && `does not say what to check. Give it one of ${CHECK_KINDS.join(", ")}.`,
+    kinds.length === 0 && `does not say what to check. Give it one of ${CHECK_KINDS.slice(0, -1).join(", ")}.`,
     kinds.length > 1 && `has ${kinds.join(" and ")}. A check has one, so start each with a dash of its own.`,
     modelKeys.length > 0 && `has ${modelKeys.join(" and ")}, but only a judge asks a model. Leave that out.`,
     written.judge?.trim() === "" && "has a judge with no question. Write one that a good answer gets a yes to.",

@@ -1,6 +1,11 @@
+import { isComputedColumn } from "../../../definition/program/row-functions.ts";
+import type { Json } from "../../../json/json.ts";
+import { parseJson } from "../../../json/parse-json.ts";
 import type { Cell } from "../../formats/table.ts";
+import { cellText } from "../../formats/table.ts";
+import { parseRecord } from "../../sources/ready-records.ts";
 import type { ResultLayout, ResultRow, StepLayout, StepResult } from "../job-results.ts";
-import { type LocateMedia, pushResultCells, resultColumns } from "./result-columns.ts";
+import { type LocateMedia, namedResultCells, pushResultCells, resultColumns } from "./result-columns.ts";
 
 /** The input's columns, then each step's. */
 export function joinedColumns(layout: ResultLayout): string[] {
@@ -34,4 +39,25 @@ export function joinedCells(
   }
   if (optional) joined.push(...optional);
   return joined;
+}
+
+/** Cells as a program reads them. */
+export function namedCells(columns: string[], cells: Cell[]): Record<string, Json> {
+  const row: Record<string, Json> = {};
+  columns.forEach((name, column) => {
+    const cell = cells[column];
+    if (cell !== undefined && !isComputedColumn(name))
+      row[name] = typeof cell === "string" ? cell : parseJson(cell.text);
+  });
+  return row;
+}
+
+/** What a step has made for a row that is done, in one value. */
+export function wholeAnswer({ steps, job }: ResultLayout, at: number, result: StepResult, locate: LocateMedia): Json {
+  const step = steps[at] as StepLayout;
+  const cell = namedResultCells({ ...step, fields: undefined }, result, locate)[step.name];
+  const isJson = typeof cell !== "string" || step.yields === "files" || job.steps[step.name]?.schema !== undefined;
+  // A tool call, or a run that made only files, is done without being JSON.
+  const parsed = isJson ? parseRecord(cellText(cell)) : cell;
+  return parsed instanceof SyntaxError ? cellText(cell) : parsed;
 }

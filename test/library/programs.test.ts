@@ -1,0 +1,89 @@
+import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { expect, test } from "vitest";
+import { z } from "zod";
+import { type Job, mapRows, results, run } from "../../src/index.ts";
+import { answerFor } from "../../src/simulator/answers/answer-for.ts";
+import { mill } from "../support/mill.ts";
+import { CLI } from "../support/rowmill.ts";
+
+const model = "gpt-6-luna";
+const products = (count: number) =>
+  Array.from({ length: count }, (_, nth) => ({ sku: `S${nth}`, name: `{{Product}} ${nth}`, stock: nth }));
+
+test("mapRows gives each row its typed answer, and the next call buys only what has changed", async () => {
+  const { options, simulator } = await mill();
+  const schema = z.object({ title: z.string(), size: z.enum(["S", "L"]), note: z.string().optional() });
+  const map = (rows: ReturnType<typeof products>) =>
+    mapRows(
+      rows,
+      { model, schema, when: ({ stock }) => stock > 0, prompt: async ({ name }) => `Say ${name}` },
+      { ...options, name: "titles", key: "sku" },
+    );
+  const rows = products(4);
+  const first = await map(rows);
+  expect(first.map(({ row, status }) => [row, status])).toEqual(
+    rows.map((row) => [row, row.stock ? "done" : "skipped"]),
+  );
+  expect(first[2]?.answer).toMatchObject({
+    title: `${answerFor("Say {{Product}} 2")} (title)`,
+    size: expect.stringMatching(/^[SL]$/),
+  });
+  const next = await map(
+    products(5)
+      .map((row) => ({ ...row, stock: row.stock * 2 }))
+      .toReversed(),
+  );
+  expect([next[2]?.answer, simulator.bill().requests]).toEqual([first[2]?.answer, 4]);
+});
+
+test("mapRows throws when the job pauses, and for a function or a schema that cannot be used", async () => {
+  const { options, simulator } = await mill();
+  const map = (step: object) => mapRows(products(2), { model, prompt: "{{name}}", ...step }, { ...options, name: "a" });
+  await expect(map({ prompt: () => undefined })).rejects.toThrow("For row 1, mapped (prompt function) gave undefined");
+  await expect(map({ schema: z.object({ at: z.date() }) })).rejects.toMatchObject({ code: "invalid_schema" });
+  await expect(map({ schema: { "~standard": { vendor: "valibot" } } })).rejects.toThrow("toStandardJsonSchema");
+  simulator.inject("out_of_credit");
+  await expect(map({})).rejects.toMatchObject({ code: "out_of_credit" });
+});
+
+test("a check that is a function fails, repairs and passes answers, and no output shows what a function gave", async () => {
+  const { options, simulator, folder } = await mill();
+  let banned = 1;
+  const job = {
+    name: "shop",
+    steps: {
+      title: {
+        model,
+        prompt: ({ sku }) => `Say ${sku}`,
+        checks: [(title, { stock }) => stock !== banned || !title.includes("Say") || "Say it otherwise."],
+        repair: { rounds: 1 },
+      },
+    },
+    outputs: [{ path: "out.csv" }],
+  } satisfies Job<ReturnType<typeof products>[number]>;
+  const read = async () => {
+    const all = [];
+    for await (const row of results(job, options)) all.push(row);
+    return all;
+  };
+  await run(job, { ...options, rows: products(3) });
+  expect([...simulator.billedPrompts().keys()].filter((prompt) => prompt.includes("Say it otherwise."))).toHaveLength(
+    1,
+  );
+  expect(readFileSync(join(folder, "out.csv"), "utf8")).toMatch(
+    /^\ufeffsku,name,stock,title,title_status,title_error\r\nS0,\{\{Product\}\} 0,0,Reply/,
+  );
+  expect(Object.keys((await read())[0]?.cells ?? {})).toHaveLength(6);
+
+  banned = 2;
+  expect((await read())[2]?.answers.title).toBeUndefined();
+  const other = `for await (const row of (await import(${JSON.stringify(join(dirname(CLI), "index.js"))})).results({ name: "shop" }));`;
+  const { stderr } = spawnSync(process.execPath, ["--input-type=module", "-e", other], {
+    cwd: folder,
+    env: {},
+    encoding: "utf8",
+  });
+  expect(stderr).toContain("is a function");
+});
