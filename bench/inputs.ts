@@ -97,3 +97,32 @@ export function feed(rows: number): Promise<string> {
     yield "</channel></rss>\n";
   });
 }
+
+export type Alphabet = "ASCII" | "Cyrillic" | "CJK";
+
+const FIRST_LETTERS = { Cyrillic: 0x430, CJK: 0x4e00 };
+
+/** The same rows in one alphabet throughout, with more columns that no prompt reads. */
+export function variedCatalog(rows: number, alphabet: Alphabet, columns = COLUMNS.length): Promise<string> {
+  const extra = Array.from({ length: columns - COLUMNS.length }, (_, nth) => `Attribute ${nth}`);
+  const spelt = (text: string): string =>
+    alphabet === "ASCII"
+      ? text.replace("è", "e")
+      : text.replace(/(?<![<&/"])\b[a-z]{3,}\b(?![=>])/g, (word) =>
+          String.fromCharCode(
+            ...[...word.slice(0, alphabet === "CJK" ? 2 : undefined)].map(
+              (letter) => FIRST_LETTERS[alphabet] + letter.charCodeAt(0) - 97,
+            ),
+          ),
+        );
+  async function* chunks(): AsyncGenerator<string[][]> {
+    for (const chunk of rowChunks(rows))
+      yield chunk.map((row, at) => [
+        ...row.map(spelt),
+        ...extra.map((_, nth) => ((at + nth) % 3 ? (WORDS[(at * nth) % WORDS.length] as string) : "")),
+      ]);
+  }
+  return kept(`catalog-${rows}-${alphabet}-${columns}.csv`, () =>
+    writeTable("csv", [...COLUMNS, ...extra], chunks(), {}),
+  );
+}

@@ -7,13 +7,13 @@ import { deadlines } from "./deadlines.ts";
 import { features, fullLedger, laterWeeks, quickCommands } from "./features.ts";
 import { pacing } from "./pacing.ts";
 import { pipelineFlow, pipelineSizes } from "./pipelines.ts";
-import { checkRace, imageRace, liveRace, textRace, waitRace } from "./races.ts";
+import { checkRace, imageRace, liveRace, textRace, variedRaces, waitRace } from "./races.ts";
 import { rateLimits } from "./rate-limits.ts";
 import { bubbleWeeks, sources } from "./sources.ts";
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { rounds: { type: "string", default: "3" } },
+  options: { rounds: { type: "string", default: "3" }, only: { type: "string" } },
 });
 const rounds = Number(values.rounds);
 
@@ -25,6 +25,7 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
   checks: () => storedChecks(500_000),
   quick: () => quickCommands(500_000, rounds),
   plain: () => textRace(500_000, rounds, ["plain"]),
+  varied: () => variedRaces(200_000, rounds, values.only),
   small: () => textRace(3000, rounds, ["plain", "ai-sdk"]),
   large: () => textRace(2_000_000, rounds, []),
   features: () => features(20_000),

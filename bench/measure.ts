@@ -15,6 +15,9 @@ export interface Measurement {
   stdout: string;
 }
 
+/** With `bare`, the provider is `bare-provider.mjs`. */
+export type Double = SimulatorOptions & { bare?: { answerCharacters?: number } };
+
 export interface Bench {
   folder: string;
   /** Runs a whole process under GNU time. Throws unless it exits with `code`. */
@@ -23,11 +26,15 @@ export interface Bench {
 }
 
 /** Gives `use` an empty folder and a fresh simulator. */
-export async function withBench<T>(options: SimulatorOptions, use: (bench: Bench) => Promise<T>): Promise<T> {
+export async function withBench<T>(options: Double, use: (bench: Bench) => Promise<T>): Promise<T> {
   const folder = mkdtempSync(join(tmpdir(), "rowmill-bench-"));
-  const simulator = fork(join(import.meta.dirname, "simulator-process.mjs"), [JSON.stringify(options)], {
-    execArgv: [],
-  });
+  const simulator = fork(
+    join(import.meta.dirname, options.bare ? "bare-provider.mjs" : "simulator-process.mjs"),
+    [JSON.stringify(options)],
+    {
+      execArgv: [],
+    },
+  );
   const [environment] = await once(simulator, "message");
 
   function measure(command: string[], code = 0): Measurement {

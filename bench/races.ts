@@ -3,9 +3,8 @@ import { createHash } from "node:crypto";
 import { createReadStream, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { parse } from "csv-parse";
-import type { SimulatorOptions } from "../src/simulator/options.ts";
-import { catalog, IMAGE_PROMPT, PROMPT, sumeItems } from "./inputs.ts";
-import { type Measurement, median, ROWMILL, report, withBench } from "./measure.ts";
+import { type Alphabet, catalog, IMAGE_PROMPT, PROMPT, sumeItems, variedCatalog } from "./inputs.ts";
+import { type Double, type Measurement, median, ROWMILL, report, withBench } from "./measure.ts";
 
 const peer = (name: string): string => join(import.meta.dirname, "peers", name);
 export const HERE = ["--state", "state", "--yes"];
@@ -13,7 +12,7 @@ export const TEXT_STEP = ["--model", "gpt-6-luna", "--prompt", PROMPT];
 
 interface Race {
   rows: number;
-  simulator?: SimulatorOptions;
+  simulator?: Double;
   /** Each writes `out.csv`. rowmill comes first. */
   runners: Record<string, string[]>;
 }
@@ -51,6 +50,7 @@ async function digestOfResults(folder: string, rows: number): Promise<string> {
   let done = 0;
   for await (const row of createReadStream(join(folder, "out.csv")).pipe(parse({ columns: true, bom: true }))) {
     if (row.result_status === "done") done++;
+    row.result ??= row.result_title + row.result_tags;
     digest
       .update(`${row.SKU} ${row["Body (HTML)"]}`)
       .update(row.result.startsWith("media/") ? readFileSync(join(folder, row.result)) : row.result);
@@ -69,6 +69,29 @@ export async function textRace(rows: number, rounds: number, peers: string[]): P
     ...(peers.includes("ai-sdk") && { "AI SDK": [process.execPath, peer("ai-sdk.mjs"), input, "out.csv"] }),
   };
   await race(`${rows} text rows`, { rows, runners }, rounds);
+}
+
+const SHORT: Double = { bare: {} };
+const VARIETIES: [name: string, alphabet: Alphabet, double: Double, more?: "schema" | "wide"][] = [
+  ["ASCII, long result lines", "ASCII", {}],
+  ["ASCII", "ASCII", SHORT],
+  ["Cyrillic", "Cyrillic", SHORT],
+  ["CJK", "CJK", SHORT],
+  ["answers of 2,000 characters", "ASCII", { bare: { answerCharacters: 2000 } }],
+  ["a schema", "ASCII", SHORT, "schema"],
+  ["60 columns", "ASCII", SHORT, "wide"],
+];
+
+export async function variedRaces(rows: number, rounds: number, only = ""): Promise<void> {
+  for (const [name, alphabet, simulator, more] of VARIETIES.filter(([each]) => each.match(only))) {
+    const input = await variedCatalog(rows, alphabet, more === "wide" ? 60 : undefined);
+    const schema = more === "schema" ? ["--schema", peer("schema.json")] : [];
+    const runners = {
+      rowmill: [...ROWMILL, "run", input, ...TEXT_STEP, ...schema, "--out", "out.csv", ...HERE],
+      script: [process.execPath, peer("plain-script.mjs"), more === "schema" ? "schema" : "text", input, "out.csv"],
+    };
+    await race(`${rows}, ${name}`, { rows, simulator, runners }, rounds);
+  }
 }
 
 /** What a user waits, pilot and polls included, when a batch takes 20 seconds. */

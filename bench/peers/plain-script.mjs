@@ -1,5 +1,5 @@
 // What a careful engineer writes in an afternoon: papaparse, the official SDK, a split at 50,000, a join by id.
-// Usage: plain-script.mjs text|image INPUT OUTPUT
+// Usage: plain-script.mjs text|schema|image INPUT OUTPUT
 import {
   createReadStream,
   createWriteStream,
@@ -25,11 +25,14 @@ const temporary = mkdtempSync(join(dirname(output), "requests-"));
 const media = join(dirname(output), "media");
 if (kind === "image") mkdirSync(media, { recursive: true });
 
+const schema = JSON.parse(readFileSync(new URL("schema.json", import.meta.url)));
+
 function line(row, index) {
   const body =
     kind === "image"
       ? { model: "gpt-image-2.5-flare", prompt: `${row.Title} in a sunlit living room` }
       : { model: "gpt-6-luna", input: `Write a shop title for ${row.Title} by ${row.Vendor}. ${row["Body (HTML)"]}` };
+  if (kind === "schema") body.text = { format: { type: "json_schema", name: "result", strict: true, schema } };
   return `${JSON.stringify({ custom_id: String(index), method: "POST", url: endpoint, body })}\n`;
 }
 
@@ -54,7 +57,10 @@ async function ended(id) {
   }
 }
 
-for (const row of rows) Object.assign(row, { result: "", result_status: "failed" });
+for (const row of rows)
+  Object.assign(row, kind === "schema" ? { result_title: "", result_tags: "" } : { result: "" }, {
+    result_status: "failed",
+  });
 for (const { id } of batches) {
   const batch = await ended(id);
   if (!batch.output_file_id) continue;
@@ -67,7 +73,14 @@ for (const { id } of batches) {
       // An awaited write would let readline queue the rest of the file in memory.
       writeFileSync(join(media, `${custom_id}.png`), Buffer.from(response.body.data[0].b64_json, "base64"));
       row.result = `media/${custom_id}.png`;
-    } else row.result = response.body.output.find(({ type }) => type === "message").content[0].text;
+    } else {
+      const answer = response.body.output.find(({ type }) => type === "message").content[0].text;
+      const fields = kind === "schema" && JSON.parse(answer);
+      Object.assign(
+        row,
+        fields ? { result_title: fields.title, result_tags: JSON.stringify(fields.tags) } : { result: answer },
+      );
+    }
     row.result_status = "done";
   }
 }
