@@ -1,6 +1,8 @@
 import { readdirSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
+import type { JobResults } from "../../src/connectors/sinks/job-results.ts";
+import { writeOutputs } from "../../src/connectors/sinks/write-outputs.ts";
 import * as rowmill from "../../src/index.ts";
 import { answerFor } from "../../src/simulator/answers/answer-for.ts";
 import { mill } from "../support/mill.ts";
@@ -200,6 +202,23 @@ test("Shopify's file is cut between products at 15 MB, and a part that is no lon
   expect(shop.read("import.part2.csv").replaceAll("é", "")).toMatch(/\nh,T,,S\nh,,,L\ni,T,,S\ni,,,L\n$/);
   await shop.writeAll(rows.slice(0, 2), [output]);
   expect(shop.read("import.part2.csv")).toBe("Handle,Title,Body (HTML),Option1 Value\n");
+});
+
+test("an import file of approved rows alone has all its parts", async () => {
+  const shop = await openShop({ columns: ["Handle", "Title", "Body (HTML)"] });
+  const body = done("é".repeat(2_000_000));
+  const results: JobResults = {
+    ...shop.results([..."abcde"].map((handle): TestRow => [[handle, "T", ""], body])),
+    withOptional: async (rows) => rows.map((row) => ({ ...row, optional: [String(row.index > 0)] })),
+  };
+  const output: rowmill.Output = {
+    path: join(shop.folder, "import.csv"),
+    format: "shopify",
+    when: "{{copy_approved}}",
+    replace: { "Body (HTML)": "{{copy}}" },
+  };
+  expect((await writeOutputs(results, [output], shop.context)).map((part) => part.rows)).toEqual([3, 1]);
+  expect(shop.read("import.part2.csv").replaceAll("é", "")).toBe("Handle,Title,Body (HTML)\ne,T,\n");
 });
 
 test("replace and raw_cells work on any table", async () => {

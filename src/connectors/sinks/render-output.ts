@@ -44,7 +44,7 @@ async function* renderPlain(
     const { renderFeed } = await import("./feed/render-feed.ts");
     yield* renderFeed(results, output, format, context, { tally, replaces });
   } else if (isShop(format)) {
-    yield* renderImport(results, output, format, context, tally);
+    yield* renderImport(stored, output, format, context, tally);
   } else if (format === "report") {
     yield* renderReport(results, output, context, tally);
   } else if (results.resultLines && !output.columns && !output.replace && (format === "json" || format === "jsonl")) {

@@ -6,6 +6,7 @@ import { RowmillError } from "../../../problems/rowmill-error.ts";
 import { encodeDelimitedRows } from "../../formats/encode-rows.ts";
 import { type Cell, cellText } from "../../formats/table.ts";
 import { isChosen, refuseProblems } from "../columns/chosen-rows.ts";
+import { withOptionalColumns } from "../columns/optional-columns.ts";
 import { Replacer } from "../columns/replacer.ts";
 import type { JobResults, ResultRow } from "../job-results.ts";
 import { MediaLocations, mediaOf } from "../media-locations.ts";
@@ -53,13 +54,14 @@ export async function withParts(results: JobResults, outputs: Output[], context:
 
 /** A file for a shop's import: the products that change, in as few columns as leave the rest of them alone. */
 export async function* renderImport(
-  results: JobResults,
+  stored: JobResults,
   output: OutputPart,
   shop: ShopFormat,
   context: OutputContext,
   tally: OutputTally,
 ): AsyncGenerator<string> {
-  const { file, parts, tally: noticed } = await select(results, output, shop, context);
+  const results = withOptionalColumns(stored, output);
+  const { file, parts, tally: noticed } = await select(stored, output, shop, context);
   const { part = 1 } = output;
   if (output.part === undefined && parts.length > 1) {
     const [first, last] = [1, parts.length].map((nth) => basename(partPath(output.path, nth)));
@@ -81,7 +83,7 @@ export async function* renderImport(
 function select(results: JobResults, output: Output, shop: ShopFormat, context: OutputContext): Promise<Selected> {
   const known = selections.get(results) ?? new Map<string, Promise<Selected>>();
   const key = JSON.stringify([shop, output.replace, output.when, output.columns]);
-  const selected = known.get(key) ?? selectChanged(results, output, shop, context);
+  const selected = known.get(key) ?? selectChanged(withOptionalColumns(results, output), output, shop, context);
   selections.set(results, known.set(key, selected));
   return selected;
 }
