@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
-import { readdirSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
+import { gunzipSync } from "node:zlib";
 import { expect, test } from "vitest";
 import type { Output } from "../../src/definition/job-schema.ts";
 import { mediaKey } from "../../src/media/media-file.ts";
@@ -55,6 +56,16 @@ test("Meta gets plain titles and its own spelling of availability, in the syntax
   expect(csvRecords(shop.read("meta.csv"))).toEqual(expected);
   expect(csvRecords(shop.read("meta.tsv"), "\t")).toEqual(expected);
   expect(xmlItems(shop.read("meta.xml"))).toEqual(expected);
+});
+
+test("a packed feed for Meta has the syntax of its name without the .gz", async () => {
+  const shop = await openShop();
+  const columns = { id: "{{SKU}}", title: "{{copy}}" };
+  const outputs = ["meta.tsv.gz", "meta.xml.gz"].map((path): Output => ({ path, format: "meta", columns }));
+  await shop.writeAll([[["A", "Old"], done("New")]], outputs);
+  const unpacked = (name: string) => gunzipSync(readFileSync(join(shop.folder, name))).toString();
+  expect(unpacked("meta.tsv.gz")).toBe("id\ttitle\nA\tNew\n");
+  expect(xmlItems(unpacked("meta.xml.gz"))).toEqual([{ id: "A", title: "New" }]);
 });
 
 test("lists several images, with URLs in ASCII and their own commas encoded", async () => {

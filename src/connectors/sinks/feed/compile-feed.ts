@@ -2,6 +2,7 @@ import { extname } from "node:path";
 import type { Output } from "../../../definition/job-schema.ts";
 import type { Problem } from "../../../problems/problem.ts";
 import { type Cell, cellText } from "../../formats/table.ts";
+import { withoutGzip } from "../../formats/table-format.ts";
 import { compileOutput, type OutputTemplate, type OutputTemplates } from "../columns/output-templates.ts";
 import type { ResultLayout } from "../job-results.ts";
 import type { FeedFormat } from "../output-format.ts";
@@ -94,7 +95,7 @@ export function originalText({ template, madeColumns, hasFallback, ownColumn }: 
 
 function syntaxOf(format: FeedFormat, path: string): FeedSyntax {
   if (format !== "meta") return format === "merchant" ? "merchant-tsv" : "xml";
-  const extension = extname(path).toLowerCase();
+  const extension = extname(withoutGzip(path)).toLowerCase();
   return extension === ".xml" ? "xml" : extension === ".tsv" ? "tsv" : "csv";
 }
 
