@@ -87,3 +87,15 @@ test("a check that is a function fails, repairs and passes answers, and no outpu
   });
   expect(stderr).toContain("is a function");
 });
+
+test("steps whose names differ only in a sign each send their own function's prompt", async () => {
+  const { options } = await mill();
+  const job = {
+    name: "shop",
+    steps: { "c++": { model, prompt: () => "Say plus" }, "c--": { model, prompt: () => "Say minus" } },
+  } satisfies Job;
+  await run(job, { ...options, rows: products(1) });
+  const answers = [];
+  for await (const row of results(job, options)) answers.push(row.answers);
+  expect(answers).toEqual([{ "c++": answerFor("Say plus"), "c--": answerFor("Say minus") }]);
+});

@@ -3,8 +3,7 @@ import { RowmillError } from "../../problems/rowmill-error.ts";
 import type { WrittenJob } from "../written-job.ts";
 import { keepCheckFunction } from "./check-functions.ts";
 import type { ProgramJob, ProgramStep, StandardSchema } from "./program-job.ts";
-import type { ComputedColumn } from "./row-functions.ts";
-import { computedColumn } from "./row-functions.ts";
+import { type ComputedColumn, computedColumn } from "./row-functions.ts";
 
 export interface PlainJob {
   job: WrittenJob;
@@ -28,7 +27,7 @@ export function plainJob(given: ProgramJob, name: string): PlainJob {
           "invalid_value",
           `The step "${stepName}" has for_each, whose values a function cannot read. Make a step for each.`,
         );
-      const column = computedColumn(stepName, key);
+      const column = computedColumn(stepName, key, plain.computed);
       plain.computed.push({ name: column, type: key === "when" ? "boolean" : "string", compute });
       made[key] = `{{${column}}}`;
     }

@@ -3,8 +3,10 @@ import { RowmillError } from "../../problems/rowmill-error.ts";
 const COMPUTED = / \((?:prompt|when) function\)$/;
 
 /** What a function gives for a row is kept with the row as one more column, and its step is an ordinary one that reads that. */
-export function computedColumn(step: string, key: "prompt" | "when"): string {
-  return `${step.replace(/[^\p{L}\p{N}_]/gu, "_")} (${key} function)`;
+export function computedColumn(step: string, key: "prompt" | "when", taken: ComputedColumn[]): string {
+  const column = `${step.replace(/[^\p{L}\p{N}_]/gu, "_")} (${key} function)`;
+  // Two steps' names may differ only in what is replaced.
+  return taken.some(({ name }) => name === column) ? computedColumn(`${step}_`, key, taken) : column;
 }
 
 /** No output shows such a column. */
