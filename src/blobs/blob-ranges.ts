@@ -76,6 +76,9 @@ export class BlobRanges {
     if (this.#missing.has(key)) throw new DamagedBlob(key);
     try {
       const path = await this.#blobs.path(key);
+      // Another read may have opened it meanwhile.
+      const opened = this.#files.get(key);
+      if (opened) return opened;
       if (this.#files.size >= MAX_OPEN_FILES) this.close();
       const descriptor = openSync(path, "r");
       const { size } = fstatSync(descriptor);

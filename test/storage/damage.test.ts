@@ -217,3 +217,13 @@ describe("a damaged plan", () => {
     expect(simulator.bill().requests).toBe(12);
   });
 });
+
+test.runIf(process.platform === "linux")("reads of one blob that start together leave no file open", async () => {
+  const blobs = await openBlobs(scratch({}), {});
+  await blobs.put("answers/a", Buffer.from("abc"));
+  const ranges = new BlobRanges(blobs);
+  const before = readdirSync("/proc/self/fd").length;
+  expect(await Promise.all([0, 1, 2].map((at) => ranges.read("answers/a", at, 1, String)))).toEqual(["a", "b", "c"]);
+  ranges.close();
+  expect(readdirSync("/proc/self/fd")).toHaveLength(before);
+});
