@@ -1,8 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { linkSync, lstatSync, mkdirSync, readdirSync, statSync, symlinkSync, writeFileSync } from "node:fs";
+import { type FileHandle, open } from "node:fs/promises";
 import { join } from "node:path";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { writeOutputs } from "../../src/connectors/sinks/write-outputs.ts";
 import { csvRecords, done, openShop, type TestRow } from "./shop.ts";
 
@@ -92,4 +93,17 @@ test("leaves a live writer's draft alone, and removes it once that writer is kil
   expect(shop.read("out.csv")).toContain("Brass lamp");
   await shop.write(ROWS, { path: "out.csv" });
   expect(drafts(shop.folder)).toEqual([]);
+});
+
+test("an output is written on a file system that cannot sync a folder", async () => {
+  const shop = await openShop();
+  const handle = await open(join(shop.folder, "catalog.csv"));
+  await handle.close();
+  const sync = vi.spyOn(Object.getPrototypeOf(handle), "sync").mockImplementation(async function (this: unknown) {
+    if ((await (this as FileHandle).stat()).isDirectory())
+      throw Object.assign(new Error("EINVAL: invalid argument, fsync"), { code: "EINVAL", syscall: "fsync" });
+  });
+  onTestFinished(() => sync.mockRestore());
+  const { rows, error } = await shop.write(ROWS, { path: "out.csv" });
+  expect({ rows, error }).toEqual({ rows: 1, error: undefined });
 });

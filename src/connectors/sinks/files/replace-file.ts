@@ -2,6 +2,7 @@ import { hash, randomBytes } from "node:crypto";
 import { type FileHandle, mkdir, open, readdir, rename, rm, stat } from "node:fs/promises";
 import { hostname } from "node:os";
 import { dirname, join } from "node:path";
+import { syncFolder } from "../../../blobs/folder-syncs.ts";
 import { ByteSpool } from "../../../threads/byte-spool.ts";
 import { TaskGroup } from "../../../threads/task-group.ts";
 import { realTarget } from "./same-file.ts";
@@ -45,9 +46,7 @@ export async function replaceFile(
     await rm(draft, { force: true });
     ownDrafts.delete(name);
   }
-  if (process.platform === "win32") return;
-  const entries = await open(folder, "r");
-  await entries.sync().finally(() => entries.close());
+  await syncFolder(folder);
 }
 
 /** Two buffers take turns, so that one is filled while the other is written. */
