@@ -11,7 +11,7 @@ interface Copy {
   usedAtMs: number;
 }
 
-export interface CopyLimits {
+interface CopyLimits {
   maxBytes: number;
   /** How long a caller has to open a path that it was given. */
   graceMs: number;

@@ -10,11 +10,11 @@ import type { BlobEntry } from "./blobs.ts";
 import { checkedKey } from "./checked-key.ts";
 import { StorageFault } from "./storage-fault.ts";
 
-export type S3Body = Uint8Array | { path: string; bytes: number };
+type S3Body = Uint8Array | { path: string; bytes: number };
 type Reply = Dispatcher.ResponseData;
 
 interface Call {
-  method: "GET" | "HEAD" | "PUT" | "DELETE";
+  method: "GET" | "PUT" | "DELETE";
   url: string;
   headers?: Record<string, string>;
   body?: S3Body;

@@ -1,7 +1,7 @@
 import { createRequire } from "node:module";
 
 /** What Ajv needs of a pattern. It tells one from another by `toString`. */
-export interface Pattern {
+interface Pattern {
   test(text: string): boolean;
   toString(): string;
 }

@@ -16,7 +16,7 @@ const MAX_PRICE_CHARACTERS = 60;
 let isoCodes: Set<string> | undefined;
 
 /** What text means as a number, or the two numbers that it could mean. */
-export type Amount = { number: number | JsonText } | { readings: [string, string] };
+type Amount = { number: number | JsonText } | { readings: [string, string] };
 
 /** Reads a number, or a price as shops write it: `$35.00`, `1 299,00 грн`, `29.90 USD`, `35,-`, `(12.50)`. */
 export function amountOf(text: string): Amount | undefined {

@@ -8,7 +8,7 @@ const MAX_REPLY_BYTES = 128 * 1024 * 1024;
 const MAX_REDIRECTS = 5;
 const REDIRECTS = new Set([301, 302, 303, 307, 308]);
 
-export interface HttpOptions {
+interface HttpOptions {
   baseUrl: string;
   /** The key and what goes with it. Sent to the origin of `baseUrl` only. */
   headers: Record<string, string>;

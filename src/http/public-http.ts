@@ -3,7 +3,7 @@ import { isIP, type LookupFunction } from "node:net";
 import { type Dispatcher, EnvHttpProxyAgent, request } from "undici";
 import { RowmillError } from "../problems/rowmill-error.ts";
 import { isPrivateAddress } from "./private-address.ts";
-import { proxySettings } from "./proxy-settings.ts";
+import { type ProxySettings, proxySettings } from "./proxy-settings.ts";
 
 export interface PublicRequest {
   method?: "GET" | "HEAD" | "POST" | "PUT";
@@ -70,7 +70,7 @@ function webUrl(text: string, base?: URL): URL {
   throw new RowmillError("invalid_url", `The URL ${base ? "redirects to one that " : ""}is not a valid http(s) URL.`);
 }
 
-function dispatcherFor(proxies: ReturnType<typeof proxySettings>, allowPrivate: boolean): Dispatcher {
+function dispatcherFor(proxies: ProxySettings, allowPrivate: boolean): Dispatcher {
   const key = JSON.stringify([proxies, allowPrivate]);
   const dispatcher =
     dispatchers.get(key) ??

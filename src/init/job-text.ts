@@ -7,7 +7,7 @@ import type { Shop } from "./recognise-shop.ts";
 import { FIRST_IMAGE, importOutput, shopFeeds } from "./shop-outputs.ts";
 import type { ColumnSurvey } from "./survey-table.ts";
 
-export interface JobDraft {
+interface JobDraft {
   /** Paths are relative to the job file. */
   input: string;
   output: string;

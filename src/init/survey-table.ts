@@ -11,7 +11,7 @@ export interface ColumnSurvey {
   holdsUrls: boolean;
 }
 
-export interface Survey {
+interface Survey {
   rows: number;
   columns: ColumnSurvey[];
   /** The columns that are named like an id, and in the whole file are never blank and never repeat. Best first. */

@@ -2,7 +2,7 @@ import { createRequire } from "node:module";
 import { pathToFileURL } from "node:url";
 import { MessageChannel, type MessagePort, receiveMessageOnPort, Worker } from "node:worker_threads";
 
-export interface PdfFacts {
+interface PdfFacts {
   pages: number;
   isEncrypted: boolean;
   /** Its table of objects was unusable, and the pages are those that a search of its bytes found. */

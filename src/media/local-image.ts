@@ -8,7 +8,7 @@ import { inspectPdf, PDF_TIMEOUT_SECONDS } from "./inspect-pdf.ts";
 import type { MediaFile } from "./media-file.ts";
 import { PDF_TYPE } from "./media-types.ts";
 
-export interface LocalImage {
+interface LocalImage {
   file: MediaFile;
   /** Absolute, with links resolved. */
   path: string;

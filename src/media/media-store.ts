@@ -7,7 +7,7 @@ import { writeBlob } from "../blobs/write-blob.ts";
 import type { MediaFile } from "./media-file.ts";
 
 /** Where published files go. Each appears whole or not at all. */
-export interface MediaStore {
+interface MediaStore {
   has(file: MediaFile): Promise<boolean>;
   /** `content` is the bytes, or the path of a blob. */
   add(file: MediaFile, content: Buffer | string): Promise<void>;

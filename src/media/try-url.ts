@@ -2,7 +2,7 @@ import { type PublicRequest, requestPublic, withoutUrl } from "../http/public-ht
 import { RowmillError } from "../problems/rowmill-error.ts";
 import { HEAD_BYTES, mediaTypeOf } from "./media-types.ts";
 
-export interface UrlFault {
+interface UrlFault {
   code: "dead_url" | "private_url" | "not_media";
   message: string;
 }

@@ -25,7 +25,7 @@ export interface BubbleContext {
   signal?: AbortSignal;
 }
 
-export interface BubbleReply {
+interface BubbleReply {
   status: number;
   /** The reply's `response`. */
   response: JsonObject | undefined;

@@ -10,7 +10,7 @@ const MINUS = 45;
 const EQUALS = 61;
 const AT = 64;
 
-export interface DelimitedOptions {
+interface DelimitedOptions {
   delimiter: string;
   /** Leaves formulas as they are, for a file that no spreadsheet will open. */
   rawCells?: boolean;

@@ -40,7 +40,7 @@ const NONSENSE = new RegExp(
 );
 
 /** A file's encoding or, where that cannot be told, a sentence that shows the likely readings. */
-export type Detection = { encoding: string } | { doubt: string };
+type Detection = { encoding: string } | { doubt: string };
 
 interface Reading {
   encoding: string;

@@ -3,7 +3,7 @@ import { isBlank } from "./table.ts";
 /** How many rows with content are looked at to find the header and the delimiter. */
 export const SAMPLE_ROWS = 100;
 
-export interface HeaderChoice {
+interface HeaderChoice {
   /** The header's position among the rows given. */
   position: number;
   /** How many of the expected names it has. */

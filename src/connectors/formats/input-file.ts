@@ -27,7 +27,7 @@ const KNOWN_FILES = [
 ] as const;
 
 /** `json` is text that starts as rows of JSON do. */
-export type FileKind = (typeof KNOWN_FILES)[number][0] | "zip" | "json" | "text";
+type FileKind = (typeof KNOWN_FILES)[number][0] | "zip" | "json" | "text";
 
 export interface InputFile {
   path: string;

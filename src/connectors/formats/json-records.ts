@@ -10,7 +10,7 @@ import type { Detected, ReadOptions } from "./table.ts";
 import { formatOfPath } from "./table-format.ts";
 import { openTextFile, type TextFile } from "./text-file.ts";
 
-export interface JsonRecords {
+interface JsonRecords {
   /** The keys beside the list of records, if an object wraps it. Complete once `chunks` has been read. */
   envelope: JsonObject;
   detected: Detected;

@@ -2,7 +2,7 @@ import { encodeDelimitedRows, encodeJsonRows } from "./encode-rows.ts";
 import { escapeAdder } from "./export-escapes.ts";
 import type { Cell, ColumnType, TableFormat } from "./table.ts";
 
-export interface WriteOptions {
+interface WriteOptions {
   /** For CSV. Default: a comma. */
   delimiter?: string;
   /** For Parquet, by column. Default: text. */

@@ -11,7 +11,7 @@ import { renderResultLines } from "./result-lines.ts";
 import type { OutputPart } from "./shops/import-parts.ts";
 import { renderImport } from "./shops/render-import.ts";
 
-export interface RenderOptions {
+interface RenderOptions {
   /** Complete once the bytes have been read. */
   tally?: OutputTally;
   /** The file that the bytes will replace. A feed is compared with it. */

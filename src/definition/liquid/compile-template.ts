@@ -8,7 +8,7 @@ import { withRowContext } from "./row-context.ts";
 import { type Part, type ScannedTemplate, scanTemplate } from "./scan-template.ts";
 import { textOf } from "./values.ts";
 
-export interface CompiledTemplate {
+interface CompiledTemplate {
   text(cells: Cell[]): string;
   /** For a template that is one output with a filter that gives a type. */
   typed?(cells: Cell[]): Json | undefined;

@@ -5,7 +5,7 @@ import { keepCheckFunction } from "./check-functions.ts";
 import type { ProgramJob, ProgramStep, StandardSchema } from "./program-job.ts";
 import { type ComputedColumn, computedColumn } from "./row-functions.ts";
 
-export interface PlainJob {
+interface PlainJob {
   job: WrittenJob;
   /** To be added to each row. */
   computed: ComputedColumn[];

@@ -51,10 +51,7 @@ export async function readXlsx(file: InputFile, options: OpenOptions): Promise<T
     warnings.push({ code: "other_sheets", ...advise(`Only "${sheet.name}" is read, and not ${others}.`, "set_sheet") });
   }
   const read = () => sheetRows(workbook, sheet, name, warnings);
-  const table = await tableOfGrid(
-    { name, detected: { format: "xlsx", sheet: sheet.name }, sample, warnings, read },
-    options,
-  );
+  const table = tableOfGrid({ name, detected: { format: "xlsx", sheet: sheet.name }, sample, warnings, read }, options);
   const visible = workbook.sheets.filter(({ isHidden }) => !isHidden);
   table.sheets = visible.sort((a, b) => (sizes.get(b) ?? 0) - (sizes.get(a) ?? 0)).map((each) => each.name);
   return table;

@@ -6,7 +6,7 @@ import { parseList, quoted } from "./value-lists.ts";
 type Rule = ReturnType<typeof ruleOf>;
 
 /** Entries are on one line already. None gets a formula guard or a byte order mark: no spreadsheet reads a feed. */
-export interface FeedWriter {
+interface FeedWriter {
   start: string;
   product(entries: Entry[]): string;
   end: string;

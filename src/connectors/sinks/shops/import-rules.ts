@@ -83,7 +83,7 @@ export function importProblems(layout: ResultLayout, output: Output, shop: ShopF
 }
 
 /** For a folded header of Shopify's. */
-export function isOfVariant(header: string): boolean {
+function isOfVariant(header: string): boolean {
   return ![SHOPIFY.handle, SHOPIFY.ofProduct, SHOPIFY.image, SHOPIFY.ofImage].some((other) => other.test(header));
 }
 

@@ -4,7 +4,7 @@ import { type Cell, cellText } from "../../formats/table.ts";
 import type { ShopFormat } from "../output-format.ts";
 
 /** A Shopify product's first row is its first variant too. An `image` row holds nothing but one more image. */
-export type RowKind = "product" | "variant" | "image";
+type RowKind = "product" | "variant" | "image";
 
 /** How a shop's CSV lays its products out in rows. Columns are positions in the input. */
 export interface ShopExport {
@@ -33,7 +33,6 @@ export const SHOPIFY = {
   sku: /^(variant )?sku$/,
   price: /^(variant )?price$/,
   image: /^(image src|product image url)$/,
-  variantImage: /^variant image( url)?$/,
   ofImage: /^image (position|alt text)$/,
   ofProduct:
     /^(title|body \(html\)|description|vendor|product category|type|tags|published( on online store)?|status|collection|gift card|option\d name|seo .*|google shopping \/ (?!mpn).*)$|product\.metafields\./,
