@@ -11,7 +11,7 @@ import { renderResultLines } from "./result-lines.ts";
 import type { OutputPart } from "./shops/import-parts.ts";
 import { renderImport } from "./shops/render-import.ts";
 
-export interface RenderOptions {
+interface RenderOptions {
   /** Complete once the bytes have been read. */
   tally?: OutputTally;
   /** The file that the bytes will replace. A feed is compared with it. */
@@ -44,7 +44,7 @@ async function* renderPlain(
     const { renderFeed } = await import("./feed/render-feed.ts");
     yield* renderFeed(results, output, format, context, { tally, replaces });
   } else if (isShop(format)) {
-    yield* renderImport(results, output, format, context, tally);
+    yield* renderImport(stored, output, format, context, tally);
   } else if (format === "report") {
     yield* renderReport(results, output, context, tally);
   } else if (results.resultLines && !output.columns && !output.replace && (format === "json" || format === "jsonl")) {
