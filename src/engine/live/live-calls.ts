@@ -86,6 +86,8 @@ export class LiveCalls {
         if (waitMs > LONGEST_WAIT_MS || (this.#begun > 0 && nowMs - this.#startedMs > LONGEST_SENDING_MS)) return;
         const count = Math.min(calls, bodies.length - this.#begun);
         if ((count > 0 || this.#lines.length > 0) && !(await this.#commit(count))) return;
+        // A stop that came during the commit waits only for the calls that were out, so these are taken back.
+        if (engine.isStopping) return void (await this.#commit(0));
         if (count > 0)
           for (const call of this.#pacer.depart(count, nowMs)) this.#call(call, bodies[this.#begun] as Buffer);
         if (this.#begun < bodies.length) await this.#wait(waitMs);
