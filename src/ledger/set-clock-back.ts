@@ -32,4 +32,9 @@ export async function setClockBack(db: Kysely<Tables>, fastMs: number, nowMs: nu
     const unblocked = toStoredJson({ ...fromStoredJson<object>(limits).value, blockedUntilMs: undefined });
     await db.updateTable("queues").set({ limits: unblocked }).where("key", "=", key).execute();
   }
+  for (const { definition, setback } of await db.selectFrom("setbacks").selectAll().execute()) {
+    const { value } = fromStoredJson<{ untilMs: number }>(setback);
+    const ended = toStoredJson({ ...value, untilMs: Math.min(value.untilMs, nowMs) });
+    await db.updateTable("setbacks").set({ setback: ended }).where("definition", "=", definition).execute();
+  }
 }

@@ -51,6 +51,15 @@ describe("a refusal that names no row", () => {
     expect(waitsMs).toEqual([5000, 10_000, 20_000]);
   });
 
+  test("does not wait for the date of a clock that was a year fast", async () => {
+    const { run, simulator, clock } = await mill();
+    simulator.inject("create_refused", { times: 1 });
+    await run({ wait: false, clock: { now: () => clock.ms + 365 * 24 * 3_600_000, sleep: clock.sleep } });
+    expect(simulator.bill().refusals).toBe(1);
+    await run({ wait: false });
+    expect(simulator.bill().requests).toBe(10);
+  });
+
   test("keeps counting its rounds over runs that do not wait", async () => {
     const { run, simulator, clock } = await mill();
     simulator.inject("create_refused", ALWAYS);
