@@ -15,7 +15,7 @@ import type { Connection } from "../providers/connection.ts";
 import { type Clock, REAL_CLOCK } from "../threads/clock.ts";
 import { Pacer } from "./live/pacer.ts";
 
-export interface EngineOptions {
+interface EngineOptions {
   environment: Environment;
   /** A fixed wait in place of every adaptive one. */
   pollMs?: number;

@@ -119,7 +119,7 @@ export type ChargeRow = Pick<
   | ("input_tokens" | "output_tokens" | "cost_micro_usd" | "fees_micro_usd")
 >;
 
-export interface ManifestRow {
+interface ManifestRow {
   id: number;
   lane: string;
   revision: number;

@@ -15,7 +15,7 @@ import type { ChunkTask } from "../../threads/map-chunks.ts";
 import { type CutMedia, cutMedia, withoutBase64 } from "./cut-media.ts";
 import type { LineChunk } from "./line-chunks.ts";
 
-export interface AnswersSetup {
+interface AnswersSetup {
   lane: Lane;
   token: string;
   price: Price | undefined;

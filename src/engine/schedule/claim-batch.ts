@@ -13,7 +13,7 @@ import { newToken } from "../../providers/request-id.ts";
 import type { Engine } from "../engine.ts";
 import { holdsForPayer } from "./payers-budget.ts";
 
-export interface Claim {
+interface Claim {
   job: JobRecord;
   plan: Plan;
   route: Route;

@@ -11,7 +11,7 @@ import type { Route } from "../../plan/plan.ts";
 import { adapterFor } from "../../providers/adapter-for.ts";
 import type { Engine } from "../engine.ts";
 
-export interface DeadlineState extends Pick<JobProgress, "lateFor" | "missed"> {
+interface DeadlineState extends Pick<JobProgress, "lateFor" | "missed"> {
   /** The routes that go live for it. */
   late: ReadonlySet<Route>;
   /** When to look again. */

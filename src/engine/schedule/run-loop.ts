@@ -1,5 +1,5 @@
 import { setImmediate, setTimeout } from "node:timers/promises";
-import type { Task } from "../../ledger/jobs/due-tasks.ts";
+import { keyOf, type Task } from "../../ledger/jobs/due-tasks.ts";
 import { CLOCK_SLACK_MS } from "../../ledger/ledger.ts";
 import { LOOK_EVERY_MS } from "../../threads/clock.ts";
 import type { Engine } from "../engine.ts";
@@ -47,7 +47,7 @@ export async function runLoop(engine: Engine, loop: Loop): Promise<void> {
       finishedAtLook = finished;
       let nextAtMs = Infinity;
       for (const task of scheduled ?? []) {
-        const key = task.kind === "job" ? `job ${task.job}` : `batch ${task.id}`;
+        const key = keyOf(task);
         const kind = kindOf(task);
         if (running.has(key)) continue;
         if (task.nextAtMs > horizonMs) {

@@ -1,14 +1,14 @@
 import { findBatch } from "../../ledger/batches/batches.ts";
 import { Outage } from "../../ledger/drivers/outage.ts";
-import type { Task } from "../../ledger/jobs/due-tasks.ts";
+import { keyOf, type Task } from "../../ledger/jobs/due-tasks.ts";
 import type { SharedDatabase } from "../../ledger/ledger.ts";
 import { LOOK_AGAIN_MS } from "../../threads/clock.ts";
 import type { Engine } from "../engine.ts";
 import { type Loop, runLoop } from "../schedule/run-loop.ts";
 import type { Keys } from "./keys.ts";
-import { keyOf, TaskClaims } from "./task-claims.ts";
+import { TaskClaims } from "./task-claims.ts";
 
-export interface SharedLoop extends Loop {
+interface SharedLoop extends Loop {
   keys: Keys;
   /** Told of each error, with the task that met it, if any. Unless it throws, the loop carries on. */
   onError(error: unknown, task?: Task): void;

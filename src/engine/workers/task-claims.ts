@@ -1,7 +1,7 @@
 import { setTimeout } from "node:timers/promises";
 import { fromKysely, type Job, PgBoss } from "pg-boss";
 import { SharedResources } from "../../ledger/drivers/shared-resources.ts";
-import type { Task } from "../../ledger/jobs/due-tasks.ts";
+import { keyOf, type Task } from "../../ledger/jobs/due-tasks.ts";
 import type { SharedDatabase } from "../../ledger/ledger.ts";
 
 /** Release 0.1 used the queue "steps". Nothing reads that one, so what it left there holds up no task. */
@@ -113,8 +113,4 @@ export class TaskClaims {
     await this.#beating;
     await this.#boss.stop();
   }
-}
-
-export function keyOf(task: Task): string {
-  return task.kind === "batch" ? `batch ${task.id}` : `job ${task.job}`;
 }

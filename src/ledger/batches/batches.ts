@@ -58,7 +58,7 @@ export async function isKnownRemote(db: Sql, remoteId: string): Promise<boolean>
   );
 }
 
-export type NewBatch = Omit<Batch, "stateSinceMs" | "version" | "nextAtMs" | "costMicroUsd" | "done" | "failed">;
+type NewBatch = Omit<Batch, "stateSinceMs" | "version" | "nextAtMs" | "costMicroUsd" | "done" | "failed">;
 
 export async function insertBatch({ db, nowMs }: Change, batch: NewBatch): Promise<void> {
   await db
@@ -91,7 +91,7 @@ export async function insertBatch({ db, nowMs }: Change, batch: NewBatch): Promi
     .execute();
 }
 
-export type BatchMove = Pick<Batch, "nextAtMs"> &
+type BatchMove = Pick<Batch, "nextAtMs"> &
   Partial<Pick<Batch, "state" | "remoteId" | "submittedAtMs" | "notes">> & { tally?: BatchTally };
 
 /** A compare-and-set: returns the batch as moved, or nothing if it changed since it was read. `notes` are merged. */

@@ -53,7 +53,7 @@ export interface Verdict {
   message: string;
 }
 
-export interface NewManifest {
+interface NewManifest {
   id: number;
   lane: string;
   fingerprints: Uint8Array;

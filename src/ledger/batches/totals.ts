@@ -10,7 +10,7 @@ function sum(column: keyof BatchRow): RawBuilder<number> {
 
 const COUNT = sql<number>`cast(count(*) as integer)`;
 
-export interface JobTotals {
+interface JobTotals {
   spentMicroUsd: number;
   reservedMicroUsd: number;
   /** Billed requests whose model has no known price, and so are not in `spentMicroUsd`. */

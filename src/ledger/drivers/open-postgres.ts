@@ -3,6 +3,7 @@ import { Kysely, PostgresDialect } from "kysely";
 import pg from "pg";
 import { isS3Location, openBlobs } from "../../blobs/open-blobs.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
+import type { Environment } from "../../providers/adapter.ts";
 import type { Ledger, Sql, Unlock } from "../ledger.ts";
 import { migrate } from "../migrations/migrate.ts";
 import type { Tables } from "../tables.ts";
@@ -11,8 +12,6 @@ import { PAIRING_TABLE, pairBlobs } from "./postgres/pair-blobs.ts";
 import { SessionLocks } from "./postgres/session-locks.ts";
 import { Transactions } from "./postgres/transactions.ts";
 import { SharedResources } from "./shared-resources.ts";
-
-type Environment = Record<string, string | undefined>;
 
 /** `if not exists` does not see what another program is making at that moment, and then fails with one of these. */
 const ALREADY_MADE = ["23505", "42P06", "42P07", "42710"];

@@ -1,4 +1,4 @@
-export interface Lease<Value> {
+interface Lease<Value> {
   value: Value;
   giveBack(): Promise<void>;
 }

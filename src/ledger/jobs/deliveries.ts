@@ -15,7 +15,7 @@ export interface Delivered {
 }
 
 /** Whose records, in which sink. */
-export interface DeliveryKey {
+interface DeliveryKey {
   job: string;
   place: string;
 }

@@ -7,7 +7,7 @@ export type Task = { job: string; nextAtMs: number } & (
   | { kind: "batch"; id: number; state: BatchState; live: boolean }
 );
 
-export interface TaskScope {
+interface TaskScope {
   /** Absent for every running job. */
   jobs?: string[];
   /** Batches of other jobs to include. */
@@ -37,4 +37,9 @@ export async function scheduledTasks(db: Sql, scope: TaskScope = {}): Promise<Ta
     tasks.push({ kind: "batch", id, job, state, live: live === 1, nextAtMs: next_at ?? AT_ONCE });
   }
   return tasks.sort((a, b) => a.nextAtMs - b.nextAtMs);
+}
+
+/** The same for every task of one job, or of one batch. */
+export function keyOf(task: Task): string {
+  return task.kind === "batch" ? `batch ${task.id}` : `job ${task.job}`;
 }

@@ -1,7 +1,7 @@
 import { type Change, nextRevision, type Sql } from "../ledger.ts";
 
 /** Something out of the ordinary that a job met and dealt with. */
-export interface JobEvent {
+interface JobEvent {
   id: number;
   at: number;
   code: string;

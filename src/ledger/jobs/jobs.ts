@@ -66,7 +66,7 @@ export async function saveJob({ db, revision }: Change, job: AnyJob): Promise<vo
     .execute();
 }
 
-export interface JobStart extends Pick<JobRecord, "name" | "target" | "budgetMicroUsd" | "setup" | "progress"> {
+interface JobStart extends Pick<JobRecord, "name" | "target" | "budgetMicroUsd" | "setup" | "progress"> {
   /** The queued command that this start carries out, if any. */
   commandId: number | undefined;
   /** For a refresh: the rows that its source gave, which take the place of those in force. */

@@ -3,7 +3,7 @@ import type { Sql } from "../ledger.ts";
 import type { Counts } from "./job-setup.ts";
 import { listJobs } from "./jobs.ts";
 
-export interface LedgerTotals {
+interface LedgerTotals {
   jobs: { state: string; counts: Counts }[];
   batches: { state: string; count: number; costMicroUsd: number }[];
 }

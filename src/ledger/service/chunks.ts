@@ -26,7 +26,7 @@ export async function highestInputNumber(db: Sql, job: string): Promise<number> 
   return (await chunks.orderBy("input_number", "desc").limit(1).executeTakeFirst())?.input_number ?? 0;
 }
 
-export interface ChunkTotals {
+interface ChunkTotals {
   received: number;
   rows: number;
   /** One more than the highest index. */

@@ -1,7 +1,7 @@
 import type { Change } from "../ledger.ts";
 import type { ServiceTables } from "./service-tables.ts";
 
-export type KeyUse = ServiceTables["idempotency_keys"];
+type KeyUse = ServiceTables["idempotency_keys"];
 
 /** Records the first use of a key. If it has been used before, returns that use instead. */
 export async function claimKey({ db }: Change, use: KeyUse): Promise<KeyUse | undefined> {

@@ -22,7 +22,7 @@ const OPEN_BRACE = 0x7b;
 const LINE_FEED = 0x0a;
 const SPACE = 0x20;
 
-export interface Account {
+interface Account {
   title: string;
   baseUrl: string;
   key: string;
@@ -37,7 +37,7 @@ export interface Account {
 }
 
 /** How a provider's live calls differ from another's. */
-export interface LiveRoute {
+interface LiveRoute {
   path: string;
   /** The member of a body that asks for the flex tier. */
   flexMember?: string;

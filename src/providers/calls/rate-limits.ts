@@ -10,7 +10,7 @@ export interface RateLimit {
 
 const NAMES = ["requests", "tokens", "input-tokens", "output-tokens"] as const;
 
-export type RateName = (typeof NAMES)[number];
+type RateName = (typeof NAMES)[number];
 
 const UNIT_MS: Record<string, number> = { ms: 1, s: 1000, m: 60_000, h: 3_600_000 };
 

@@ -1,11 +1,15 @@
 import { type Failure, refusalByStatus } from "../calls/failure.ts";
 import { type Refusal, UnknownReply } from "../refusal.ts";
-import { fieldsOf, listOf, numberOf, textOf } from "../replies/fields.ts";
+import { type Fields, fieldsOf, listOf, numberOf, textOf } from "../replies/fields.ts";
 import { notDone, oneLine, type Verdict } from "../replies/verdicts.ts";
 import { ROUTE_IS_ASSUMED } from "./assumed-api.ts";
 
 const OUT_OF_CREDIT = ["insufficient_credits", "insufficient_funds", "api_key_spend_limit_exceeded"];
 const QUEUE_FULL_WAIT_MS = 30_000;
+
+function isOutOfCredit({ code, next_action }: Fields): boolean {
+  return OUT_OF_CREDIT.includes(textOf(code) ?? "") || next_action === "add_funds";
+}
 
 /** Throws `UnknownReply` for a conflict of keys, which shows that a queue exists and not what is in it. */
 export function refusalOf(failure: Failure): Refusal | undefined {
@@ -16,8 +20,7 @@ export function refusalOf(failure: Failure): Refusal | undefined {
   const message = oneLine([failure.message, ...listOf(details.errors).map(fieldError)].join(" "));
   const retryAfterMs = failure.retryAfterMs ?? ((numberOf(error.retry_after_seconds) ?? 0) * 1000 || undefined);
 
-  if (OUT_OF_CREDIT.includes(code) || error.next_action === "add_funds")
-    return { kind: "blocked", code: "out_of_credit", message };
+  if (isOutOfCredit(error)) return { kind: "blocked", code: "out_of_credit", message };
   if (code === "open_key_route_not_allowed") {
     return { kind: "blocked", code: "bad_key", message: `${message} This kind of key cannot run Formats.` };
   }
@@ -62,8 +65,7 @@ export function errorVerdict(value: unknown, fallbackCode: string): Verdict {
   const error = fieldsOf(value);
   const code = textOf(error.code) ?? fallbackCode;
   const message = textOf(error.message) ?? textOf(error.public_reason) ?? textOf(value) ?? "Sume gave no reason.";
-  if (OUT_OF_CREDIT.includes(code) || error.next_action === "add_funds")
-    return notDone("blocked", "out_of_credit", message);
+  if (isOutOfCredit(error)) return notDone("blocked", "out_of_credit", message);
   const isPassing =
     error.next_action !== "fix_input" && (error.retryable === true || error.next_action === "retry_later");
   return notDone(isPassing ? "again" : "failed", code, message);

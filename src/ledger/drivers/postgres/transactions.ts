@@ -1,4 +1,5 @@
 import { setTimeout } from "node:timers/promises";
+import { Turns } from "../../../threads/turns.ts";
 import type { Sql } from "../../ledger.ts";
 import { Outage } from "../outage.ts";
 import { type ConnectionPool, MAX_SILENCE_MS, RECONNECT_EVERY_MS } from "./connection-pool.ts";
@@ -20,7 +21,7 @@ const END_FROZEN_WRITER = `
 export class Transactions {
   readonly #db: Sql;
   readonly #pool: ConnectionPool;
-  #last: Promise<unknown> = Promise.resolve();
+  readonly #turns = new Turns();
   /** A read-only database answers all but the writes, so the pool does not see that outage. */
   #readOnlySinceMs: number | undefined;
 
@@ -30,9 +31,7 @@ export class Transactions {
   }
 
   run<T>(apply: (db: Sql) => Promise<T>): Promise<T> {
-    const result = this.#last.then(() => this.#untilCommitted(apply));
-    this.#last = result.catch(() => {});
-    return result;
+    return this.#turns.take(() => this.#untilCommitted(apply));
   }
 
   async #untilCommitted<T>(apply: (db: Sql) => Promise<T>): Promise<T> {
