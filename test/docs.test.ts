@@ -11,6 +11,7 @@ const read = (path: string) => readFileSync(path, "utf8");
 const PAGES = [
   "README.md",
   "CHANGELOG.md",
+  "CONTRIBUTING.md",
   ...readdirSync("docs").flatMap((name) => (name.endsWith(".md") ? `docs/${name}` : [])),
 ];
 const SOURCE = readdirSync("src", { recursive: true })
