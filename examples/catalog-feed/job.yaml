@@ -1,5 +1,4 @@
 # New titles and a lifestyle image for each product, as feeds for Google and Meta.
-# docs/feed-guide.md goes through it step by step.
 input: catalog.csv
 key: id
 

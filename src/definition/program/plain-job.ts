@@ -19,7 +19,8 @@ export function plainJob(given: ProgramJob, name: string): PlainJob {
 
   function plainStep(stepName: string, step: ProgramStep): ProgramStep {
     const made = { ...step };
-    for (const key of ["prompt", "when"] as const) {
+    let onlyWhen: string | undefined;
+ for (const key of ["when", "prompt"] as const) {
       const compute = step[key];
       if (typeof compute !== "function") continue;
       if (step.for_each && key === "prompt")
@@ -28,7 +29,8 @@ export function plainJob(given: ProgramJob, name: string): PlainJob {
           `The step "${stepName}" has for_each, whose values a function cannot read. Make a step for each.`,
         );
       const column = computedColumn(stepName, key, plain.computed);
-      plain.computed.push({ name: column, type: key === "when" ? "boolean" : "string", compute });
+      plain.computed.push({ name: column, type: key === "when" ? "boolean" : "string", compute, onlyWhen });
+ onlyWhen = column;
       made[key] = `{{${column}}}`;
     }
     if (Object(step.schema)["~standard"]) made.schema = jsonSchemaOf(step.schema as StandardSchema, stepName);

@@ -18,6 +18,8 @@ export interface ComputedColumn {
   name: string;
   type: "string" | "boolean";
   compute(row: object): unknown;
+  /** The column of its step's `when` function. Where that is false, it is not computed. */
+  onlyWhen?: string;
 }
 
 export async function* withComputedColumns(
@@ -28,7 +30,11 @@ export async function* withComputedColumns(
   for await (const row of rows) {
     const computed: Record<string, unknown> = {};
     number++;
-    for (const { name, type, compute } of columns) {
+    for (const { name, type, compute, onlyWhen } of columns) {
+ if (onlyWhen && !computed[onlyWhen]) {
+ computed[name] = "";
+ continue;
+ }
       const given = compute(row);
       const value = given instanceof Promise ? await given : given;
       if (type === "string" && typeof value !== "string")

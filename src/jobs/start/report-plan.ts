@@ -109,7 +109,7 @@ function notesOn(report: CheckReport, facts: PlanFacts, budgetNotes: Map<string,
   const notes: Message[] = [];
   if (layout.job.monthly_budget_usd !== undefined && report.budget_usd !== (facts.budgetMicroUsd ?? Number.NaN) / 1e6)
     notes.push(
-      `The job may spend ${formatUsd(layout.job.monthly_budget_usd)} a month. The budget that is shown adds what it spent in earlier months.`,
+      `The job may spend ${formatUsd(layout.job.monthly_budget_usd)} a month. The budget above is that, plus what it spent in earlier months.`,
     );
   if (hasUnappliedSteps)
     notes.push("The job's steps have been edited since its last full run. This retry uses them as they were.");
