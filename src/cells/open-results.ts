@@ -8,7 +8,10 @@ import { caughtUp } from "./pipeline/catch-up.ts";
 import { readResults } from "./result-reader.ts";
 import type { Selection } from "./selection.ts";
 
-/** The selected rows of a job, with their results. For a sample, an index counts the sample's rows. */
+/**
+ * The selected rows of a job, with their results. For a sample, an index that is asked for counts the sample's rows,
+ * but a row's own `index` is its place in the plan.
+ */
 export async function openResults(ledger: Ledger, name: string, stored: Selection): Promise<JobResults> {
   const scratch = new ScratchBlobs(ledger.blobs);
   const selection = await caughtUp(name, ledger, stored, scratch).finally(() => scratch.discard());
@@ -29,12 +32,7 @@ export async function openResults(ledger: Ledger, name: string, stored: Selectio
     statusAt: (index, step) => cells.resolve(inPlan(index) * layout.steps.length + step).status,
     chunks: (indexes) => readResults(ledger.blobs, cells, indexes?.map(inPlan) ?? rows),
     withOptional: (piece, columns) => withOptionalCells(ledger, cells, piece, columns),
-    withdrawn: async (piece) =>
-      (await import("./withdrawn.ts")).withdrawnRows(
-        ledger.blobs,
-        cells,
-        piece.map((row) => ({ ...row, index: inPlan(row.index) })),
-      ),
+    withdrawn: async (piece) => (await import("./withdrawn.ts")).withdrawnRows(ledger.blobs, cells, piece),
     findDamage: () => cells.states.findDamage(layout.resultLines),
     damageChanges: () => cells.states.damageChanges,
     async rowsAt(indexes: number[]): Promise<ResultRow[]> {
