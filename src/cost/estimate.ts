@@ -55,7 +55,7 @@ export interface StepEstimate extends StepReasons {
   max_cost_usd: number | null;
 }
 
-export interface Estimate {
+interface Estimate {
   steps: StepEstimate[];
   /** What stops these requests from being sent on these settings. */
   problems: Problem[];
@@ -63,7 +63,7 @@ export interface Estimate {
   budgetNotes: Map<string, string>;
 }
 
-export interface EstimateFacts {
+interface EstimateFacts {
   name: string;
   selection: Selection;
   db: Sql | undefined;

@@ -12,7 +12,7 @@ const PILOT_ABOVE_REQUESTS = 1000;
 /** Under this, live calls would add over a tenth to what a step costs in Batch. */
 const LIVE_PILOT_FROM_REQUESTS = 200;
 
-export interface PilotFacts {
+interface PilotFacts {
   runSettings: RunSettings;
   /** The route's share of what the budget has not spent. Absent with no budget. */
   unspentMicroUsd: number | undefined;
@@ -30,7 +30,7 @@ export interface PilotFacts {
   awaited: number;
 }
 
-export interface Pilot {
+interface Pilot {
   requests: number;
   mode: Mode;
 }

@@ -8,7 +8,7 @@ import { State } from "../plan/requests/request-states.ts";
 import { formatCount } from "../problems/format-amounts.ts";
 
 /** Why a step's requests would be sent. The numbers add up to its `requests`. */
-export interface SendReasons {
+interface SendReasons {
   new_rows: number;
   changed_rows: number;
   /** Of the changed rows, how many differ in each column. The commonest is first. */

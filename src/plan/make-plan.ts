@@ -30,7 +30,7 @@ import { compareIdentities, type Leaders } from "./snapshot/row-identities.ts";
 import { packRows } from "./snapshot/row-pack.ts";
 import { tryUrls } from "./try-urls.ts";
 
-export interface PlanOrder extends Pick<PlanSetup, "folder" | "hosts" | "nowMs"> {
+interface PlanOrder extends Pick<PlanSetup, "folder" | "hosts" | "nowMs"> {
   name: string;
   /** With absolute paths. */
   job: Job;

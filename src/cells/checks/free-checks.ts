@@ -18,7 +18,7 @@ export interface AnswerPart {
 }
 
 /** Says what is wrong with the parts that it is about. `cells` gives those of `joinedColumns`. May throw `TemplateError`. */
-export type FreeCheck = (parts: AnswerPart[], cells: () => Cell[]) => string | undefined;
+type FreeCheck = (parts: AnswerPart[], cells: () => Cell[]) => string | undefined;
 
 const MAX_LISTED = 20;
 const LIST_NUMBER = /^[ \t#*]*(\d{1,2})[.)](?=\s)/gm;

@@ -7,7 +7,7 @@ import { type CellValue, readStoredValues } from "./decision-store.ts";
 import { type Decided, withEarlier } from "./pins.ts";
 
 /** A decision with its value. That of a lift is the one which it let go. */
-export type CellDecision = CellValue & Pick<Decided, "kind" | "atMs">;
+type CellDecision = CellValue & Pick<Decided, "kind" | "atMs">;
 
 /** What people have decided about a cell, the latest first. */
 export async function decisionsAt(blobs: Blobs, cells: Cells, position: number): Promise<CellDecision[]> {

@@ -19,7 +19,7 @@ import { holdsTemplate } from "../../providers/requests/from-row.ts";
 import { systemPrefix } from "./shared-prefix.ts";
 
 /** The first round's request, or the one after the branch whose text is `chosen`. */
-export type ChoiceRequests = (
+type ChoiceRequests = (
   values: StepValues,
   findings: Findings,
   chosen?: string,

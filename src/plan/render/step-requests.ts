@@ -29,7 +29,7 @@ export interface StepRequests {
   endpoint: string;
   settings: JsonObject;
   caching: StepCaching;
-  /** Throws a `TemplateError`, or a `RowmillError` for an image or a PDF.  */
+  /** Throws a `TemplateError`, or a `RowmillError` for an image or a PDF. */
   request(cells: Cell[], findings: Findings, sequel?: Sequel): ReadyRequest;
 }
 
