@@ -9,6 +9,7 @@ import { DamagedBlob, isPaidDamage } from "../blobs/damaged-blob.ts";
 import { TOTAL_ROW } from "../connectors/formats/odd-rows.ts";
 import type { ResultRow, StepResult } from "../connectors/sinks/job-results.ts";
 import type { AnswerFault } from "../definition/answer-checker.ts";
+import { addToGroup } from "../memory/group-by.ts";
 import { routeOf, schemaOf } from "../plan/plan.ts";
 import { jobHashOf } from "../plan/plan-store.ts";
 import { State } from "../plan/requests/request-states.ts";
@@ -118,9 +119,8 @@ class ResultReader {
     function want(request: number, result: StepResult): void {
       const answers = states.answersAt(request);
       if (answers === undefined) return;
-      const list = wanted.get(answers) ?? [];
       const slot = states.slot[states.ownerOf(request)] as number;
-      if (list.push(new WantedAnswer(slot, piece.length, result, request)) === 1) wanted.set(answers, list);
+      addToGroup(wanted, answers, new WantedAnswer(slot, piece.length, result, request));
     }
     for (let row = from; row < Math.min(from + PIECE_ROWS, indexes.length); row++) {
       const index = indexes[row] as number;

@@ -77,7 +77,7 @@ export class CarryOver implements EarlierPlan {
     this.#imageLabels = imageLabels;
     this.#steps = comparison.steps.map((pair, step) => {
       const rows = pair.earlier < 0 ? 0 : plan.rowCount;
-      const before = new StepTable(plan.requests, this.#earlier.leaders, {
+      const before = new StepTable(plan.requests, this.#earlier.cells.leaders, {
         rows,
         step: pair.earlier,
         steps: plan.layout.steps.length,
@@ -109,7 +109,7 @@ export class CarryOver implements EarlierPlan {
     return isNumbered;
   }
 
-  /** Gives the cells of the finished plan the requests that they have had.  */
+  /** Gives the cells of the finished plan the requests that they have had. */
   async finish(plan: Plan): Promise<{ changes: Changes; outdatedRedos: Map<Route, number[]> }> {
     const outdatedRedos = new Map<Route, number[]>();
     const { comparison, ownOutput } = this.#compared as Compared;

@@ -2,7 +2,6 @@ import type { JobSetup } from "../../ledger/jobs/job-setup.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import type { Route } from "../../plan/plan.ts";
 import { loadPlan } from "../../plan/plan-store.ts";
-import type { Leaders } from "../../plan/snapshot/row-identities.ts";
 import { Cells } from "../cells.ts";
 import { questionText } from "./basis.ts";
 import { isBlankLabel, joinLabels, type Label, labelOfText } from "./labels.ts";
@@ -11,7 +10,6 @@ import { PastCells } from "./past-cells.ts";
 /** What a job has when its next plan is made. */
 export interface Earlier {
   cells: Cells;
-  leaders: Leaders;
   /** The latest first. */
   past: PastCells[];
 }
@@ -19,7 +17,7 @@ export interface Earlier {
 export async function loadEarlier(ledger: Ledger, setup: JobSetup): Promise<Earlier> {
   const { blobs } = ledger;
   const cells = await Cells.of(await loadPlan(blobs, setup), ledger);
-  return { cells, leaders: cells.leaders, past: await PastCells.of(blobs, setup) };
+  return { cells, past: await PastCells.of(blobs, setup) };
 }
 
 /** The label of a cell's basis: its step's question, the values that it reads and its images. */

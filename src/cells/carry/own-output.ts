@@ -21,9 +21,10 @@ import { booleanOf } from "../../definition/typed-text.ts";
 import { isJsonObject, type JsonObject } from "../../json/json.ts";
 import type { MediaFile } from "../../media/media-file.ts";
 import { WordList } from "../../memory/digests.ts";
+import { addToGroup } from "../../memory/group-by.ts";
 import { schemaOf } from "../../plan/plan.ts";
 import { State } from "../../plan/requests/request-states.ts";
-import { type Leaders, leaderOf } from "../../plan/snapshot/row-identities.ts";
+import { leaderOf } from "../../plan/snapshot/row-identities.ts";
 import { withOriginals } from "../../plan/snapshot/row-pack.ts";
 import { cellsOf, rowsAsRead } from "../../plan/snapshot/stored-rows.ts";
 import type { Cells } from "../cells.ts";
@@ -33,7 +34,7 @@ import { readResults } from "../result-reader.ts";
 import type { Both, Comparison } from "./comparison.ts";
 import type { Earlier } from "./earlier.ts";
 import { isBlankLabel, joinLabels, LabelIndex } from "./labels.ts";
-import type { PastCells, PastIndex } from "./past-cells.ts";
+import { type IndexedPast, indexByRow, type PastCells } from "./past-cells.ts";
 
 /** A new row in which something that steps read is not as it was. */
 interface Doubtful {
@@ -76,7 +77,6 @@ export class OwnOutput {
   readonly #columnSets = new Map<string, number>();
   readonly #blobs: Blobs;
   readonly #earlier: Cells;
-  readonly #leaders: Leaders;
   readonly #past: PastCells[];
   readonly #comparison: Comparison;
   /** What may name a row, the surest first. */
@@ -90,13 +90,12 @@ export class OwnOutput {
   readonly #layout: ResultLayout;
   #unplacedOf: ((cells: Cell[]) => Decided[]) | undefined;
   #indexes: { whole: LabelIndex; names: LabelIndex[] } | undefined;
-  #pastIndexes: Promise<{ cells: PastCells; index: PastIndex; byRow: LabelIndex }[]> | undefined;
+  #pastIndexes: Promise<IndexedPast[]> | undefined;
 
   /** Before any row is labelled. */
-  constructor(blobs: Blobs, { cells: earlier, leaders, past }: Earlier, comparison: Comparison, after: ResultLayout) {
+  constructor(blobs: Blobs, { cells: earlier, past }: Earlier, comparison: Comparison, after: ResultLayout) {
     this.#layout = after;
     this.#blobs = blobs;
-    this.#leaders = leaders;
     // An answer may have been delivered before the check that it now fails was added.
     this.#earlier = earlier.under();
     this.#past = past;
@@ -196,7 +195,7 @@ export class OwnOutput {
     const { steps } = this.#comparison;
     const step = steps[name - (this.#names.length - steps.length)]?.earlier ?? -1;
     const width = this.#earlier.plan.layout.steps.length;
-    return step < 0 ? row : Math.floor(leaderOf(this.#leaders, row * width + step) / width);
+    return step < 0 ? row : Math.floor(leaderOf(this.#earlier.leaders, row * width + step) / width);
   }
 
   async #readEarlier(doubtful: Doubtful[]): Promise<void> {
@@ -208,7 +207,7 @@ export class OwnOutput {
     const steps = plan.layout.steps.length;
     const leaderOfRow = (row: number): number =>
       plan.layout.steps
-        .map((_, step) => Math.floor(leaderOf(this.#leaders, row * steps + step) / steps))
+        .map((_, step) => Math.floor(leaderOf(this.#earlier.leaders, row * steps + step) / steps))
         .find((leader) => leader !== row) ?? row;
     const read = new Map<number, Cell[]>();
     const withLeaders = [...new Set([...wanted, ...wanted.map(leaderOfRow)])].sort((a, b) => a - b);
@@ -246,7 +245,7 @@ export class OwnOutput {
         ) {
           const { request: shownRequest, pin } = this.#earlier.resolve(position);
           const shown = pin ? -1 : shownRequest;
-          const decided = this.#earlier.pins?.placed.get(leaderOf(this.#leaders, position));
+          const decided = this.#earlier.pins?.placed.get(leaderOf(this.#earlier.leaders, position));
           for (const each of withEarlier(decided)) row.decided.push([each, position % result.results.length]);
           for (const request of plan.chains.of(position).filter((each) => each !== shown)) {
             const blob = states.stateAt(request) === State.done ? states.answersAt(request) : undefined;
@@ -276,12 +275,7 @@ export class OwnOutput {
   }
 
   async #readPast(firstIndex: number, doubtful: Doubtful[]): Promise<void> {
-    this.#pastIndexes ??= Promise.all(
-      this.#past.map(async (cells) => {
-        const index = await cells.index();
-        return { cells, index, byRow: new LabelIndex(index.row, index.count) };
-      }),
-    );
+    this.#pastIndexes ??= indexByRow(this.#past);
     const past = await this.#pastIndexes;
     const { steps } = this.#earlier.plan.layout;
     const ranges = new BlobRanges(this.#blobs);
@@ -312,10 +306,8 @@ export class OwnOutput {
   async #readAnswers(doubtful: Doubtful[]): Promise<void> {
     const byBlob = new Map<string, (StoredAnswer & { row: Doubtful; step: number; schema?: JsonObject })[]>();
     for (const row of doubtful) {
-      for (const [blob, slot, step, schema] of row.answers) {
-        const wanted = byBlob.get(blob) ?? [];
-        if (wanted.push(Object.assign(new StoredAnswer(slot), { row, step, schema })) === 1) byBlob.set(blob, wanted);
-      }
+      for (const [blob, slot, step, schema] of row.answers)
+        addToGroup(byBlob, blob, Object.assign(new StoredAnswer(slot), { row, step, schema }));
     }
     const ranges = new BlobRanges(this.#blobs);
     try {

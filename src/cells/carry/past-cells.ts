@@ -5,7 +5,7 @@ import { writeBlob } from "../../blobs/write-blob.ts";
 import type { JobSetup } from "../../ledger/jobs/job-setup.ts";
 import { bytesOf, WordList, wordsOf } from "../../memory/digests.ts";
 import type { RequestSet } from "../../plan/plan.ts";
-import type { Label } from "./labels.ts";
+import { type Label, LabelIndex } from "./labels.ts";
 
 /**
  * A cell whose row or step has changed, or gone. It is kept so that a row which returns, or a step which is changed
@@ -104,9 +104,25 @@ export class PastCells {
   }
 }
 
-export interface PastIndex {
+interface PastIndex {
   count: number;
   row: Label;
   basis: Label;
   read(ranges: BlobRanges, nth: number): Promise<PastCell>;
+}
+
+export interface IndexedPast {
+  cells: PastCells;
+  index: PastIndex;
+  /** Finds the entries of `index` by the label of their row or group. */
+  byRow: LabelIndex;
+}
+
+export function indexByRow(past: PastCells[]): Promise<IndexedPast[]> {
+  return Promise.all(
+    past.map(async (cells) => {
+      const index = await cells.index();
+      return { cells, index, byRow: new LabelIndex(index.row, index.count) };
+    }),
+  );
 }

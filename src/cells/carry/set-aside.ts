@@ -17,7 +17,7 @@ import { imagesLabelAt } from "./images-label.ts";
 import { isSameLabel, type Label } from "./labels.ts";
 import { type PastCell, type PastHeader, type PastRequest, savePastCells } from "./past-cells.ts";
 
-export interface SetAside {
+interface SetAside {
   earlier: Earlier;
   comparison: Comparison;
   /** By the earlier plan's position: whether the cell goes on as it is, or has changed, or has left the job. */
@@ -50,7 +50,7 @@ export async function setAside(blobs: Blobs, job: string, order: SetAside): Prom
       .some((request) => followUps.objectionTo(position, request) >= 0 && !wasRepaired(plan, position, request));
   const isKept = (position: number): boolean =>
     (fates[position] !== Fate.carried || hasReplacedObjection(position)) &&
-    !earlier.leaders?.[position] &&
+    !earlier.cells.leaders?.[position] &&
     settledAt(position).length > 0;
   const { onlyFor } = order;
   const names = comparison.steps.map(({ group }) => ({

@@ -1,5 +1,6 @@
 import type { StepLayout } from "../../connectors/sinks/job-results.ts";
 import { WordList } from "../../memory/digests.ts";
+import { addToGroup } from "../../memory/group-by.ts";
 import { StepGraph } from "../../plan/pipeline/step-graph.ts";
 import { type Route, routeOf, schemaOf } from "../../plan/plan.ts";
 import { Made } from "../../plan/requests/request-chains.ts";
@@ -191,8 +192,7 @@ export class StepCarry {
     const { request, latest } = earlier.cells.answerAt(from);
     const route = routeOf(earlier.cells.plan, latest === State.failed ? request : chains.latest(from));
     if (this.#isCurrent(route, row) || route.origin !== "redo") return;
-    const positions = this.#order.outdatedRedos.get(route) ?? [];
-    if (positions.push(position) === 1) this.#order.outdatedRedos.set(route, positions);
+    addToGroup(this.#order.outdatedRedos, route, position);
   }
 
   /** A kept value was made from columns that its step may no longer read. */

@@ -16,8 +16,8 @@ import { rowsAsRead } from "../../plan/snapshot/stored-rows.ts";
 import { Comparison } from "../carry/comparison.ts";
 import { basisLabel, nameLabel } from "../carry/earlier.ts";
 import { imagesLabelAt } from "../carry/images-label.ts";
-import { isSameLabel, type Label, LabelIndex } from "../carry/labels.ts";
-import { PastCells, type PastIndex } from "../carry/past-cells.ts";
+import { isSameLabel, type Label } from "../carry/labels.ts";
+import { type IndexedPast, indexByRow, PastCells } from "../carry/past-cells.ts";
 import type { Cells } from "../cells.ts";
 import { Rejections } from "../checks/rejections.ts";
 import { answerLabel } from "../pipeline/gates.ts";
@@ -41,7 +41,7 @@ interface Past {
   comparison: Comparison;
   /** By each route of a step as it once was: the values that it reads, in today's rows. */
   reads: Map<Route, Label>;
-  lists: { cells: PastCells; index: PastIndex; byRow: LabelIndex }[];
+  lists: IndexedPast[];
 }
 
 class Wanted extends StoredAnswer {
@@ -192,11 +192,7 @@ export class EarlierAnswers {
     const comparison = await Comparison.of(this.#blobs, plan, plan.layout, plan.readyMade !== undefined);
     const routes = past.flatMap(({ header }) => header.routes).filter(({ origin }) => !origin);
     const reads = new Map(routes.map((route) => [route, comparison.readBy(route).after]));
-    const lists = past.map(async (cells) => {
-      const index = await cells.index();
-      return { cells, index, byRow: new LabelIndex(index.row, index.count) };
-    });
-    return { lists: await Promise.all(lists), comparison, reads };
+    return { lists: await indexByRow(past), comparison, reads };
   }
 }
 

@@ -3,6 +3,7 @@ import type { Blobs } from "../../blobs/blobs.ts";
 import { type Cell, cellText, type RowChunk } from "../../connectors/formats/table.ts";
 import type { ResultRow } from "../../connectors/sinks/job-results.ts";
 import { excerpt } from "../../definition/template-error.ts";
+import { addToGroup } from "../../memory/group-by.ts";
 import type { Problem } from "../../problems/problem.ts";
 import type { Cells } from "../cells.ts";
 import { inputRowsOf } from "../input-rows.ts";
@@ -19,7 +20,7 @@ export interface Matched extends SheetRow {
   row: ResultRow;
 }
 
-export interface Matching {
+interface Matching {
   blobs: Blobs;
   cells: Cells;
   /** See `SheetColumns`. */
@@ -152,7 +153,7 @@ class RowMatcher {
     for await (const { indexes, rows } of inputRowsOf(blobs, cells.plan).read()) {
       for (const [at, row] of rows.entries()) {
         const name = columns.map((column) => reduce(cellText(row[column]))).join("\0");
-        if (!index.get(name)?.push(indexes[at] as number)) index.set(name, [indexes[at] as number]);
+        addToGroup(index, name, indexes[at] as number);
       }
       await setImmediate();
     }

@@ -7,7 +7,7 @@ import { State } from "../../plan/requests/request-states.ts";
 import { Field } from "../../plan/requests/request-table.ts";
 import { leaderOf } from "../../plan/snapshot/row-identities.ts";
 import type { CellView, Resolved } from "../cell-view.ts";
-import { Gate, type Gates } from "./gates.ts";
+import { answerLabel, Gate, type Gates } from "./gates.ts";
 
 /** The failures that a model may be able to mend when it is told of them. */
 const REPAIRED = ["truncated", "schema_mismatch", "invalid_json", "not_a_choice", "garbled"];
@@ -139,14 +139,9 @@ export class FollowUps {
   }
 
   /** A judge may read the step's inputs, so the same answer is judged again when those change. */
-  #label(request: number, half: number): number {
+  #label(request: number, half: 0 | 1): number {
     const { requests, chains } = this.#cells.plan;
-    return (
-      (requests.word(request, half) ^
-        requests.word(request, half + 2) ^
-        chains.madeWord(request, Made.sources + half)) >>>
-      0
-    );
+    return (answerLabel(requests, request, half) ^ chains.madeWord(request, Made.sources + half)) >>> 0;
   }
 
   #isMendable(position: number, asked: number): boolean {

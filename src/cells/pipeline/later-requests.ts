@@ -4,6 +4,7 @@ import type { LocalKind } from "../../media/local-image.ts";
 import type { MediaFile } from "../../media/media-file.ts";
 import { MEDIA_REFERENCE } from "../../media/media-file.ts";
 import { DIGEST_WORDS, WordList } from "../../memory/digests.ts";
+import { addToGroup } from "../../memory/group-by.ts";
 import type { Plan, Route } from "../../plan/plan.ts";
 import { loadNamedFiles } from "../../plan/plan-store.ts";
 import type { ResultFile } from "../../plan/render/image-marks.ts";
@@ -52,8 +53,7 @@ export class LaterRequests {
     for (let position = step; position < (leaders?.length ?? 0); position += plan.layout.steps.length) {
       const leader = leaderOf(leaders, position);
       if (leader === position || !plan.requests.isRequest(position)) continue;
-      const followers = this.#followers.get(leader) ?? [];
-      if (followers.push(position) === 1) this.#followers.set(leader, followers);
+      addToGroup(this.#followers, leader, position);
     }
   }
 

@@ -1,4 +1,5 @@
 import type { Ledger } from "../../ledger/ledger.ts";
+import { addToGroup } from "../../memory/group-by.ts";
 import { StepGraph } from "../../plan/pipeline/step-graph.ts";
 import { cellCount } from "../../plan/plan.ts";
 import { newPipelinePrefix } from "../../plan/plan-store.ts";
@@ -34,12 +35,7 @@ export async function planReady(order: Omit<Making, "builder">): Promise<Segment
       const isSequel = cells.gates?.at(position) === Gate.current;
       const due = cells.standingAt(position)?.due ?? -1;
       const routed = isSequel || isRedoWaiting(cells, position) ? plan.chains.latest(position) : position;
-      const [byRoute, route] = [
-        isSequel ? bySequels : byInputs,
-        due >= 0 ? due : plan.requests.get(routed, Field.route),
-      ];
-      const positions = byRoute.get(route) ?? [];
-      if (positions.push(position) === 1) byRoute.set(route, positions);
+      addToGroup(isSequel ? bySequels : byInputs, due >= 0 ? due : plan.requests.get(routed, Field.route), position);
     }
     if (byInputs.size + bySequels.size === 0) continue;
     const requests = new LaterRequests(making, step);

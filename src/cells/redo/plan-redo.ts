@@ -5,10 +5,11 @@ import type { Json } from "../../json/json.ts";
 import { stringifyJson } from "../../json/stringify-json.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import { DIGEST_WORDS, DigestIndex } from "../../memory/digests.ts";
+import { addToGroup } from "../../memory/group-by.ts";
 import { followUpRoutes } from "../../plan/pipeline/follow-up-routes.ts";
 import { StepGraph } from "../../plan/pipeline/step-graph.ts";
 import { cellCount, type Plan, type Route, routeOf } from "../../plan/plan.ts";
-import { loadLeaders, newPlanId, planPrefix, saveSegment } from "../../plan/plan-store.ts";
+import { newPlanId, planPrefix, saveSegment } from "../../plan/plan-store.ts";
 import type { PlanSetup } from "../../plan/render/compile-job.ts";
 import { State } from "../../plan/requests/request-states.ts";
 import { isSameBody, toggleRepeat } from "../../plan/requests/request-table.ts";
@@ -55,14 +56,13 @@ export async function planRedo(redo: Redo): Promise<string | undefined> {
   const { ledger } = redo;
   const selection = await caughtUp(redo.name, ledger, redo.selection);
   const { cells, plan } = selection;
-  const leaders = await loadLeaders(ledger.blobs, plan);
   const prefix = planPrefix(newPlanId(redo.name));
   const builder = new SegmentBuilder(plan);
   /** By position: whether only a request that has never been answered will do. */
   const mustBeNew = new Uint8Array(cellCount(plan));
   const number = repeatNumberer(plan);
 
-  for (const [nth, [route, positions]] of [...pickedCells({ ...redo, selection }, leaders, builder)].entries()) {
+  for (const [nth, [route, positions]] of [...pickedCells({ ...redo, selection }, builder)].entries()) {
     const settings = redo.settingsOf(route.step);
     const step = settings.length > 0 ? changedStep(route, settings) : route.options;
     const isOwnStep = sortedJson(unchecked(step)) === sortedJson(unchecked(plan.layout.job.steps[route.step] as Step));
@@ -85,7 +85,7 @@ export async function planRedo(redo: Redo): Promise<string | undefined> {
     }
     const records = isOwnStep
       ? positions.map((position) => ownRequest(plan, position))
-      : await changedRequests({ ...redo, plan }, { builder, number }, change, positions, leaders);
+      : await changedRequests({ ...redo, plan }, { builder, number }, change, positions, cells.leaders);
     for (const [at, position] of positions.entries()) builder.add(position, records[at] as Uint32Array);
   }
 
@@ -140,12 +140,9 @@ export async function renewRedos(target: Target, leaders: Leaders, outdated: Map
 
 /** Ascending positions, by the route whose step they are asked under now. A group is one cell, so it is picked whole.
  * An answer that lacks only its verdict is not asked for again: `builder` is given the judge's request. */
-function pickedCells(
-  { selection, picks, settingsOf }: Redo,
-  leaders: Leaders,
-  builder: SegmentBuilder,
-): Map<Route, number[]> {
+function pickedCells({ selection, picks, settingsOf }: Redo, builder: SegmentBuilder): Map<Route, number[]> {
   const { cells, plan } = selection;
+  const { leaders } = cells;
   const isPicked = new Uint8Array(cellCount(plan));
   selection.eachChosen((position) => {
     if (!cells.isPinned(position) && picks(cells.resolve(position))) isPicked[leaderOf(leaders, position)] = 1;
@@ -178,8 +175,7 @@ function pickedCells(
       ((latest === State.pending || latest === State.blocked) && settingsOf(route.step).length === 0)
     )
       continue;
-    const positions = byRoute.get(route) ?? [];
-    if (positions.push(position) === 1) byRoute.set(route, positions);
+    addToGroup(byRoute, route, position);
   }
   return byRoute;
 }

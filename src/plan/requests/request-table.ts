@@ -91,10 +91,7 @@ export class RequestTable {
   /** Whether a position has the fingerprint at `source` of `other`. */
   isSameAs(position: number, other: RequestTable, source: number): boolean {
     for (let word = 0; word < DIGEST_WORDS; word++)
-      if (
-        this.#fingerprints.at(position * DIGEST_WORDS + word) !== other.#fingerprints.at(source * DIGEST_WORDS + word)
-      )
-        return false;
+      if (this.word(position, word) !== other.word(source, word)) return false;
     return true;
   }
 
