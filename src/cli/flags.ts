@@ -122,8 +122,9 @@ export const waitFlags: Flags = (command) =>
 /** Lets a command take, and ignore, the flags of `run` that it lacks, so that one command line serves with any verb. */
 export const unusedRunFlags: Flags = (command) => {
   const all = withFlags(command.createCommand(), stepFlags, readFlags, spendFlags, scopeFlags, outputFlags, waitFlags);
-  for (const { flags, long } of all.options) {
-    if (!command.options.some((option) => option.long === long)) command.addOption(new Option(flags).hideHelp());
+  // Each keeps its parser, since `show` and `retry` compare some of them with those of the last run.
+  for (const option of all.options) {
+    if (!command.options.some(({ long }) => long === option.long)) command.addOption(option.hideHelp());
   }
 };
 

@@ -20,6 +20,9 @@ export async function cancel(target: Target, options: LedgerOptions & DriveOptio
     await change(ledger, options.clock?.now() ?? Date.now(), async (write) =>
       stopJob(write, await requireJob(write.db, name), isAboutToStart),
     );
-    return asDriver(located, options, async (session) => jobStatus(ledger.db, await drive(session, options), false));
+    // The command line may bring the budget of a run, which a cancel does not set.
+    return asDriver(located, { ...options, budgetUsd: undefined }, async (session) =>
+      jobStatus(ledger.db, await drive(session, options), false),
+    );
   });
 }
