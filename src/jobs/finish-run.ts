@@ -1,5 +1,6 @@
 import { parse, resolve } from "node:path";
 import { openResults } from "../cells/open-results.ts";
+import { withoutGzip } from "../connectors/formats/table-format.ts";
 import { isSameFile } from "../connectors/sinks/files/same-file.ts";
 import type { JobResults, ResultLayout } from "../connectors/sinks/job-results.ts";
 import { fileStamp } from "../connectors/sources/file-stamp.ts";
@@ -75,9 +76,8 @@ export async function sampleOutputs(
   return out.flatMap((given) => {
     if (!isPath(given)) return isBubble(given) ? [] : { path: given };
     const path = source.kind === "object" ? resolve(folder, given) : resolve(given);
-    const { dir, name, ext } = parse(path);
-    return {
-      path: job.outputs?.some((output) => isSameFile(output.path, path)) ? resolve(dir, `${name}.sample${ext}`) : path,
-    };
+    if (!job.outputs?.some((output) => isSameFile(output.path, path))) return { path };
+    const { dir, name, ext } = parse(withoutGzip(path));
+    return { path: resolve(dir, `${name}.sample${ext}${path.slice(withoutGzip(path).length)}`) };
   });
 }
