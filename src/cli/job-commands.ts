@@ -5,7 +5,7 @@ import { run } from "../jobs/commands/run.ts";
 import { jobs, status } from "../jobs/commands/status.ts";
 import type { JobStatus } from "../jobs/job-status.ts";
 import type { RunOptions } from "../jobs/options.ts";
-import type { CheckReport } from "../jobs/start/check-report.ts";
+import { type CheckReport, requestsToSend } from "../jobs/start/check-report.ts";
 import { plural } from "../problems/format-amounts.ts";
 import { commandFor } from "./command-for.ts";
 import { exitCodeOf } from "./exit-code.ts";
@@ -160,8 +160,5 @@ function printStatus(job: JobStatus): void {
 }
 
 export function question(report: CheckReport): string {
-  return `Send ${plural(
-    report.steps.reduce((sum, step) => sum + step.requests, 0),
-    "request",
-  )} (${costOf(report)})?`;
+  return `Send ${plural(requestsToSend(report), "request")} (${costOf(report)})?`;
 }

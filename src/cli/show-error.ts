@@ -1,4 +1,4 @@
-import { ProblemsFound } from "../jobs/start/check-report.ts";
+import { isOfRow, ProblemsFound } from "../jobs/start/check-report.ts";
 import { RowmillError } from "../problems/rowmill-error.ts";
 import { findingLines, reportLines } from "./show-report.ts";
 import { inert, painter, printJson, printLines } from "./terminal.ts";
@@ -24,9 +24,7 @@ export function showError(error: unknown, json: boolean): number {
   const { code, message, remedy, problems } =
     error instanceof RowmillError ? error : new RowmillError("system_error", error.message);
   if (error instanceof ProblemsFound) {
-    const skippable = problems.every(({ index }) => index !== undefined)
-      ? " Mend them, or run the good rows with --skip-invalid."
-      : "";
+    const skippable = problems.every(isOfRow) ? " Mend them, or run the good rows with --skip-invalid." : "";
     printLines(process.stderr, [
       ...reportLines({ ...error.report, steps: [] }, paint),
       "",

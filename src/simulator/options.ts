@@ -18,7 +18,7 @@ export interface RequestEvent {
   status?: number;
 }
 
-export interface BatchFacts {
+interface BatchFacts {
   provider: ProviderName;
   model: string;
   /** Counts the simulator's batches from 0. */

@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
 import { join, parse, resolve } from "node:path";
 import { isDeepStrictEqual } from "node:util";
+import { Selection } from "../../cells/selection.ts";
 import { withoutGzip } from "../../connectors/formats/table-format.ts";
 import { outputPathProblem, sourceProblems } from "../../connectors/sinks/files/check-output-path.ts";
 import { replaceFile } from "../../connectors/sinks/files/replace-file.ts";
@@ -12,8 +13,7 @@ import { Engine } from "../../engine/engine.ts";
 import { driveJob } from "../../engine/schedule/drive-job.ts";
 import { explainFileError } from "../../ledger/drivers/storage-errors.ts";
 import { lockJob } from "../../ledger/jobs/job-lock.ts";
-import type { JobRecord } from "../../ledger/jobs/job-record.ts";
-import { budgetOf } from "../../ledger/jobs/job-record.ts";
+import { budgetOf, type JobRecord } from "../../ledger/jobs/job-record.ts";
 import type { RunSettings } from "../../ledger/jobs/job-setup.ts";
 import { cancelJob, findAnyJob, findJob, sideJobsOf } from "../../ledger/jobs/jobs.ts";
 import { sideJobName } from "../../ledger/jobs/side-jobs.ts";
@@ -25,14 +25,7 @@ import { RowmillError } from "../../problems/rowmill-error.ts";
 import { comparisonPage } from "../compare/comparison-page.ts";
 import type { Comparison } from "../compare/comparison-schema.ts";
 import { costText } from "../compare/comparison-tables.ts";
-import {
-  type Allowance,
-  allowanceOf,
-  isComplete,
-  requireKeys,
-  startVariant,
-  tidySideJob,
-} from "../compare/run-variants.ts";
+import { type Allowance, allowanceOf, isComplete, startVariant, tidySideJob } from "../compare/run-variants.ts";
 import { scoreVariants } from "../compare/score-variants.ts";
 import {
   type CompareOptions,
@@ -47,9 +40,10 @@ import { jobInForce } from "../in-force.ts";
 import { locateByName } from "../job-name.ts";
 import { type Located, recordOf, requireTarget, sourcesOf } from "../locate-job.ts";
 import type { Target } from "../options.ts";
-import { type CheckReport, ProblemsFound } from "../start/check-report.ts";
+import { type CheckReport, ProblemsFound, requestsToSend } from "../start/check-report.ts";
 import { budgetInForce } from "../start/flags-in-force.ts";
 import { runSettingsOf } from "../start/run-settings.ts";
+import { requireKeys } from "../start/start-run.ts";
 
 export interface Compared {
   comparison: Comparison;
@@ -144,7 +138,8 @@ async function compareLocked(
   });
   const report = await reportVariants(ledger, variants, runSettings, allowance.budgetMicroUsd);
   if (!report.ok) throw new ProblemsFound(report);
-  for (const variant of variants) await requireKeys(engineOf(variant), variant, runSettings);
+  for (const variant of variants)
+    await requireKeys(engineOf(variant), new Selection(variant.planned.cells, runSettings));
   options.onProgress?.({ phase: "planned", report });
   // One that was agreed to only within a budget needs a budget again.
   const last = await findJob(db, first.name);
@@ -197,7 +192,7 @@ async function requireConsent(
   hasBudget: boolean,
   { yes, confirm }: CompareOptions,
 ): Promise<void> {
-  const requests = report.steps.reduce((sum, step) => sum + step.requests, 0);
+  const requests = requestsToSend(report);
   if (requests === 0 || yes || (confirm ? await confirm(report) : hasBudget)) return;
   if (confirm) throw new RowmillError("declined", "Nothing was sent.");
   const fact = `This would send ${plural(requests, "request")} (estimated cost: ${costText(report.estimated_cost_usd)}). Nothing was sent.`;

@@ -18,7 +18,7 @@ import { type Located, recordOf, unknownJob } from "../locate-job.ts";
 import { requireSameSteps } from "../nameless-jobs.ts";
 import type { PlanOptions, Target } from "../options.ts";
 import { type JobFlags, rememberedOf } from "../remembered.ts";
-import { ProblemsFound, unplannedReport } from "../start/check-report.ts";
+import { isOfRow, ProblemsFound, unplannedReport } from "../start/check-report.ts";
 import { chooseRows } from "../start/choose-rows.ts";
 import { describeJob } from "../start/describe-job.ts";
 import { flagsInForce } from "../start/flags-in-force.ts";
@@ -121,7 +121,7 @@ async function fromNewPlan(
   const rowsIn = (plan: Plan): Promise<number[]> => (chosen ??= chooseRows(ledger.blobs, plan, [options.row]));
   const setsAside = async (plan: Plan): Promise<number> => (await rowsIn(plan))[0] as number;
   const planned = await planJob(located, job, options, { ledger, record, nowMs: Date.now(), store: true, setsAside });
-  const problems = [...described.problems, ...planned.problems].filter(({ index }) => index === undefined);
+  const problems = [...described.problems, ...planned.problems].filter((problem) => !isOfRow(problem));
   if (problems.length > 0) throw new ProblemsFound(unplannedReport(problems));
   const { plan, cells, setAside } = planned;
   return {

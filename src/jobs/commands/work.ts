@@ -47,8 +47,8 @@ export async function work(options: WorkOptions = {}): Promise<void> {
     await runSharedLoop(engine, database, {
       keys,
       scheduled: async () => (signal?.aborted ? undefined : scheduledTasks(ledger.db)),
-      take: (step) => doTask(engine, step),
-      onError: (error, step) => options.onError?.(error, step?.job),
+      take: (task) => doTask(engine, task),
+      onError: (error, task) => options.onError?.(error, task?.job),
     });
   } finally {
     await engine.stop();
@@ -75,14 +75,10 @@ async function lanesWithKeys(engine: Engine): Promise<Lane[]> {
   const lanes: Lane[] = [];
   const named = namesWithUrls(engine.environment);
   for (const [provider, host] of Object.entries(hostsOf(engine.environment))) {
+    const lane = { provider, host, model: "", endpoint: "" };
     // One that needs no key is this worker's only if its address is given.
-    if (
-      !named.includes(provider) &&
-      adapterFor(provider).limits({ provider, host, model: "", endpoint: "" }).mayBeSmall
-    )
-      continue;
+    if (!named.includes(provider) && adapterFor(provider).limits(lane).mayBeSmall) continue;
     try {
-      const lane = { provider, host, model: "", endpoint: "" };
       await engine.connection(lane);
       lanes.push(lane);
     } catch (error) {

@@ -1,5 +1,4 @@
 import { removeBlobs } from "../../blobs/remove-blobs.ts";
-import { Selection } from "../../cells/selection.ts";
 import type { Engine } from "../../engine/engine.ts";
 import { progressOf } from "../../engine/schedule/advance-job.ts";
 import { activeBatches, wakeBatches } from "../../ledger/batches/batches.ts";
@@ -14,7 +13,6 @@ import { change, type Ledger } from "../../ledger/ledger.ts";
 import { laneKey } from "../../plan/plan.ts";
 import { planPrefix, removeOtherPlans, savePlan } from "../../plan/plan-store.ts";
 import { inputImageKey } from "../../plan/render/image-marks.ts";
-import { State } from "../../plan/requests/request-states.ts";
 import { formatUsd } from "../../problems/format-amounts.ts";
 import type { Variant } from "./variants.ts";
 
@@ -48,15 +46,6 @@ export async function allowanceOf(
   const budgetName =
     microUsd === Infinity ? "the job's budget" : `the ${whose}'s budget of ${formatUsd(microUsd / 1e6)}`;
   return { beforeMicroUsd, budgetMicroUsd: most === Infinity ? undefined : Math.max(0, most), budgetName };
-}
-
-/** Throws unless the keys are set that a variant needs. */
-export async function requireKeys(engine: Engine, { planned }: Variant, runSettings: RunSettings): Promise<void> {
-  const selection = new Selection(planned.cells, runSettings);
-  for (const [route, { lane }] of planned.plan.routes.entries()) {
-    const isDue = [State.pending, State.open].some((state) => selection.requestsIn(route, state).length > 0);
-    if (isDue || selection.awaitedCount(route) > 0) await engine.connection(lane);
-  }
 }
 
 export async function startVariant(

@@ -17,7 +17,7 @@ import { faultOf } from "../views/explain-row.ts";
 import type { Comparison } from "./comparison-schema.ts";
 import { isApproved, type Variant } from "./variants.ts";
 
-export interface Scored extends Pick<Comparison, "step" | "variants" | "agreement" | "rows"> {
+interface Scored extends Pick<Comparison, "step" | "variants" | "agreement" | "rows"> {
   /** By name, the files among the answers. */
   files: Map<string, MediaFile>;
 }

@@ -10,7 +10,7 @@ import { RowmillError } from "../../problems/rowmill-error.ts";
 import type { Located } from "../locate-job.ts";
 import type { RunOptions } from "../options.ts";
 import type { JobFlags } from "../remembered.ts";
-import { type CheckReport, ProblemsFound, unplannedReport } from "../start/check-report.ts";
+import { type CheckReport, isOfRow, ProblemsFound, unplannedReport } from "../start/check-report.ts";
 import { clashesIn, describeJob, unknownStep } from "../start/describe-job.ts";
 import { flagsInForce } from "../start/flags-in-force.ts";
 import { type PlannedJob, planJob } from "../start/plan-job.ts";
@@ -93,7 +93,7 @@ export async function planVariant(
   const comparison = { jobHash: jobHash(located.name), step: Object.keys(job.steps)[step] as string };
   const planned = await planJob({ ...located, name }, job, options, { ledger, record, nowMs, store: true, comparison });
   const problems = [...described.problems, ...clashesIn(described, planned.plan.layout), ...planned.problems];
-  const ofJob = problems.filter(({ index }) => index === undefined);
+  const ofJob = problems.filter((problem) => !isOfRow(problem));
   if (ofJob.length > 0) throw new ProblemsFound(unplannedReport(ofJob));
   return { label, given, name, step, planned };
 }

@@ -22,13 +22,13 @@ import { unknownStep } from "../start/describe-job.ts";
 import type { Deciding } from "./decide.ts";
 import { decide } from "./decide.ts";
 
-export interface CellPlace {
+interface CellPlace {
   index: number;
   step: string;
 }
 
 /** A value that a cell has or has had. */
-export interface PastValue {
+interface PastValue {
   /** The same for the same content. */
   id: string;
   origin: "answer" | "rejected" | DecisionKind;

@@ -24,7 +24,7 @@ export interface PinnedCell {
   at: string;
 }
 
-export interface PinQuery {
+interface PinQuery {
   /** Every pinned cell, and not only the stale ones and the edits without a row. */
   all?: boolean;
   cursor?: number;

@@ -23,7 +23,7 @@ const GROUP_RECORDS = 250;
 /** A sink that refuses this many in a row will refuse the rest. */
 const MAX_REFUSED_IN_A_ROW = 50;
 
-export interface Delivering {
+interface Delivering {
   engine: Engine;
   job: string;
   sink: RecordSink;

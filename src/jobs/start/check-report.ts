@@ -32,6 +32,15 @@ export interface CheckReport {
   advice: Advice[];
 }
 
+export function requestsToSend({ steps }: CheckReport): number {
+  return steps.reduce((sum, step) => sum + step.requests, 0);
+}
+
+/** Such a problem can be skipped with its row. Any other is the job's, and stops it. */
+export function isOfRow({ index }: Problem): boolean {
+  return index !== undefined;
+}
+
 /** A run that its problems stopped. Nothing was sent. */
 export class ProblemsFound extends RowmillError {
   readonly report: CheckReport;

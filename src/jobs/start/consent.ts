@@ -11,7 +11,7 @@ import { type Advice, adviceOf, advise } from "../../problems/remedies.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import { jobInForce } from "../in-force.ts";
 import type { RunOptions } from "../options.ts";
-import type { CheckReport } from "./check-report.ts";
+import { type CheckReport, requestsToSend } from "./check-report.ts";
 import { shownAsDone } from "./shown-as-done.ts";
 
 export interface Spending {
@@ -33,7 +33,7 @@ const MUCH = { share: 0.2, cells: 100, usd: 10 };
  */
 export async function requireConsent(spending: Spending, { yes, confirm }: RunOptions): Promise<void> {
   const { report } = spending;
-  const requests = report.steps.reduce((sum, step) => sum + step.requests, 0);
+  const requests = requestsToSend(report);
   if (requests === 0 || yes) return;
   if (confirm) {
     if (await confirm(report)) return;

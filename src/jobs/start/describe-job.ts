@@ -18,7 +18,7 @@ import { type Located, sourcesOf } from "../locate-job.ts";
 import type { JobFlags } from "../remembered.ts";
 import { FolderFiles, NO_FILES } from "./job-files.ts";
 
-export interface Described extends ResolvedJob {
+interface Described extends ResolvedJob {
   /** Of the files in its folder that the job names. See `FolderFiles`. */
   digests: Map<string, string | undefined>;
 }

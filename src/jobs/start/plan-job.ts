@@ -24,6 +24,7 @@ import { hostsOf } from "../../providers/provider-hosts.ts";
 import { collectBuffers } from "../../threads/buffer-pool.ts";
 import type { Located } from "../locate-job.ts";
 import type { PlanOptions } from "../options.ts";
+import { isOfRow } from "./check-report.ts";
 import { type FetchedInput, fetchInput } from "./fetched-input.ts";
 
 export interface PlannedJob extends Planned {
@@ -35,7 +36,7 @@ export interface PlannedJob extends Planned {
   setAside: string | undefined;
 }
 
-export interface PlanContext {
+interface PlanContext {
   ledger: Ledger | undefined;
   /** The job as it is in force, whose cells the plan carries on. */
   record: JobRecord | undefined;
@@ -70,7 +71,7 @@ export async function planJob(
     const target = { name: located.name, ledger, plan, hosts: hostsOf(located.environment), nowMs };
     addSegment(plan, await renewRedos(target, planned.leaders, outdatedRedos));
   }
-  if (planned.problems.every(({ index }) => index !== undefined)) {
+  if (planned.problems.every(isOfRow)) {
     const target = { name: located.name, plan, hosts: hostsOf(located.environment), nowMs };
     await followUpRoutes(target, plan.routes).then(
       (routes) => plan.routes.push(...routes),
@@ -81,8 +82,7 @@ export async function planJob(
   const unsaved = { leaders: planned.leaders, pins: store || isPinned ? undefined : ("none" as const) };
   const cellsOfPlan = async (): Promise<Cells> => {
     const made = await Cells.of(plan, ledger, unsaved);
-    const isSound = planned.problems.every(({ index }) => index !== undefined);
-    if (ledger && isSound) await planAllReady(located.name, ledger, made);
+    if (ledger && planned.problems.every(isOfRow)) await planAllReady(located.name, ledger, made);
     return made;
   };
   const cells = await cellsOfPlan();
@@ -139,7 +139,7 @@ async function carriedPlan(
   const { plan } = planned;
   plan.comparison = comparison;
   const { changes, outdatedRedos } = (await carryOver?.finish(plan)) ?? {};
-  const isSound = planned.problems.every(({ index }) => index !== undefined);
+  const isSound = planned.problems.every(isOfRow);
   const setAside =
     setsAside && isSound
       ? await carryOver?.setAside(located.name, setsAside === "all" ? undefined : await setsAside(plan))

@@ -37,7 +37,7 @@ export interface Prepared {
   hasUnappliedSteps?: boolean;
 }
 
-export interface LastRun {
+interface LastRun {
   /** As the ledger has it. */
   record: JobRecord | undefined;
   /** For a retry: the job or its trial, whose flags it goes on with. */

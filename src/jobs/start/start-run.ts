@@ -26,7 +26,7 @@ import type { Located } from "../locate-job.ts";
 import { budgetAtStart } from "../lower-budget.ts";
 import type { RunOptions } from "../options.ts";
 import { rememberedOf } from "../remembered.ts";
-import { type CheckReport, ProblemsFound } from "./check-report.ts";
+import { type CheckReport, isOfRow, ProblemsFound, requestsToSend } from "./check-report.ts";
 import { requireConsent } from "./consent.ts";
 import type { Prepared } from "./prepare-run.ts";
 import { reportPlan } from "./report-plan.ts";
@@ -92,17 +92,11 @@ export async function approve(engine: Engine, start: Start, options: RunOptions)
       lifted: start.lift?.entries.size,
     });
   const report = await reportOn(selection);
-  const stopsRun = prepared.remembered.skipInvalid
-    ? report.problems.some(({ index }) => index === undefined)
-    : !report.ok;
+  const stopsRun = prepared.remembered.skipInvalid ? !report.problems.every(isOfRow) : !report.ok;
   if (stopsRun) throw new ProblemsFound(report);
 
-  for (const [index, { lane }] of selection.plan.routes.entries()) {
-    const isDue = [State.pending, State.open].some((state) => selection.requestsIn(index, state).length > 0);
-    if (isDue || selection.awaitedCount(index) > 0) await engine.connection(lane);
-  }
-  if (report.steps.some(({ requests }) => requests > 0))
-    await requireMediaDir(selection.plan.layout, located.environment);
+  await requireKeys(engine, selection);
+  if (requestsToSend(report) > 0) await requireMediaDir(selection.plan.layout, located.environment);
   options.onProgress?.({ phase: "planned", report });
   // A retry of some rows puts the whole of a new plan in force, so it answers for what that does to the others.
   const whole =
@@ -112,6 +106,14 @@ export async function approve(engine: Engine, start: Start, options: RunOptions)
   await requireConsent({ blobs: engine.ledger.blobs, record, selection, report, whole, changes }, options);
   if (delivers(start))
     await (await import("../delivery/try-sinks.ts")).trySinks(engine, located.name, selection, options.signal);
+}
+
+/** Throws unless the keys are set for what is left to send or collect. */
+export async function requireKeys(engine: Engine, selection: Selection): Promise<void> {
+  for (const [index, { lane }] of selection.plan.routes.entries()) {
+    const isDue = [State.pending, State.open].some((state) => selection.requestsIn(index, state).length > 0);
+    if (isDue || selection.awaitedCount(index) > 0) await engine.connection(lane);
+  }
 }
 
 function delivers({ runSettings, selection }: Start): boolean {

@@ -9,7 +9,7 @@ import { jobInForce } from "../in-force.ts";
 const SHRINK = { share: 0.2, rows: 10 };
 
 /** What was read from a URL or a pipe for the run in force, and for this one. */
-export interface SourceChange {
+interface SourceChange {
   before: { endsInNewline?: boolean } | undefined;
   after: { endsInNewline?: boolean };
 }

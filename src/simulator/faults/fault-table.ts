@@ -3,7 +3,7 @@ import type { Operation, ProviderName } from "../calls.ts";
 /** Where a fault strikes: a call, a new batch as it is admitted or runs, one row as it is checked, or as it runs. */
 export type FaultSite = Operation | "admission" | "batch" | "item" | "row";
 
-export interface FaultKind {
+interface FaultKind {
   sites: readonly FaultSite[];
   description: string;
   /** A careful client gets past it unaided and pays nothing twice. Chaos draws from these. */

@@ -28,7 +28,7 @@ export interface Fault extends FaultOptions {
 type ArmedFault = Fault & { times: number; skip: number };
 
 /** One chance for a fault to strike. */
-export interface Chance {
+interface Chance {
   site: FaultSite;
   provider: ProviderName;
   /** The rows at stake, if any. */

@@ -11,7 +11,7 @@ export type RejectionKind =
   | "timeout"
   | "server_error";
 
-export interface RejectionDetail {
+interface RejectionDetail {
   code?: string;
   param?: string;
   /** In place of the kind's usual status. */

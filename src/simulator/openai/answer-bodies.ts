@@ -18,7 +18,7 @@ export interface Setting {
 }
 
 /** `id` is unique to the row. The result is all ASCII. */
-export type BodyWriter = (row: Row, outcome: Outcome, id: string) => Content;
+type BodyWriter = (row: Row, outcome: Outcome, id: string) => Content;
 
 export function bodyWriter(setting: Setting, isLive = false): BodyWriter {
   const seconds = Math.floor(setting.atMs / 1000);

@@ -10,7 +10,7 @@ import type { World } from "../world.ts";
 import { type Dialect, MAX_EXPIRY_SECONDS } from "./dialects.ts";
 import { InputFile } from "./input-file.ts";
 
-export interface StoredFile {
+interface StoredFile {
   id: string;
   filename: string;
   purpose: string;
