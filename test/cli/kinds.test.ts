@@ -178,6 +178,16 @@ test("a sample counts towards the full run, and never touches the job's outputs"
   expect([readCsv("titles.csv").length, readCsv("titles.sample.csv").length]).toEqual([20, 2]);
 });
 
+test("a sample that is asked for the job's compressed output writes one of the same format beside it", async () => {
+  const { rowmill, folder } = await workshop({ "catalog.csv": catalog(5) });
+  const line = ["catalog.csv", ...STEP, "--out", "titles.csv.gz", ...GO];
+  await rowmill("run", ...line);
+  expect(await rowmill("run", ...line, "--sample", "2")).toMatchObject({
+    code: 0,
+    json: { outputs: [{ path: join(folder, "titles.sample.csv.gz"), rows: 2 }] },
+  });
+});
+
 test("--no-wait exits 4 until the job is done, and a rerun writes only an output that is missing", async () => {
   const clock = { ms: Date.now() };
   const { rowmill, folder } = await workshop({ "catalog.csv": catalog(3) }, { runMs: 1000, now: () => clock.ms });
