@@ -217,11 +217,12 @@ test("--urls names the dead URLs and those that are no media, under each row tha
 });
 
 test("demo --chaos meets faults, returns every row and pays nothing twice", async () => {
-  const { rowmill } = await workshop();
+  const { rowmill, read } = await workshop();
   const { code, json, stderr } = await rowmill("demo", "--chaos", "--json");
   expect({ code, ...json }).toMatchObject({ code: 0, rows_in: 600, rows_out: 600, billed_twice: 0 });
   expect(Object.keys(json.faults).length).toBeGreaterThan(10);
   expect(stderr).toContain("Rows billed twice: 0");
+  expect(read("rowmill-demo/job.yaml").match(/max_attempts: 10/g)).toHaveLength(3);
 });
 
 test("the command that it prints for resuming goes on with the same run", async () => {

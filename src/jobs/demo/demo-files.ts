@@ -59,6 +59,9 @@ export async function writeDemoFiles(parent: string, rows: number, addToSteps = 
   }
   await mkdir(folder, { recursive: true });
   await writeFile(join(folder, "catalog.csv"), `${lines.join("\n")}\n`);
-  await writeFile(join(folder, "job.yaml"), JOB.replaceAll("    params:", `${addToSteps}    params:`));
+  await writeFile(
+    join(folder, "job.yaml"),
+    JOB.replace(/^ {4}model: .*\n/gm, (model) => model + addToSteps),
+  );
   return join(folder, "job.yaml");
 }
