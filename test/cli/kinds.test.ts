@@ -178,6 +178,16 @@ test("a sample counts towards the full run, and never touches the job's outputs"
   expect([readCsv("titles.csv").length, readCsv("titles.sample.csv").length]).toEqual([20, 2]);
 });
 
+test("a sample that is asked for the job's compressed output writes one of the same format beside it", async () => {
+  const { rowmill, folder } = await workshop({ "catalog.csv": catalog(5) });
+  const line = ["catalog.csv", ...STEP, "--out", "titles.csv.gz", ...GO];
+  await rowmill("run", ...line);
+  expect(await rowmill("run", ...line, "--sample", "2")).toMatchObject({
+    code: 0,
+    json: { outputs: [{ path: join(folder, "titles.sample.csv.gz"), rows: 2 }] },
+  });
+});
+
 test("--no-wait exits 4 until the job is done, and a rerun writes only an output that is missing", async () => {
   const clock = { ms: Date.now() };
   const { rowmill, folder } = await workshop({ "catalog.csv": catalog(3) }, { runMs: 1000, now: () => clock.ms });
@@ -207,11 +217,12 @@ test("--urls names the dead URLs and those that are no media, under each row tha
 });
 
 test("demo --chaos meets faults, returns every row and pays nothing twice", async () => {
-  const { rowmill } = await workshop();
+  const { rowmill, read } = await workshop();
   const { code, json, stderr } = await rowmill("demo", "--chaos", "--json");
   expect({ code, ...json }).toMatchObject({ code: 0, rows_in: 600, rows_out: 600, billed_twice: 0 });
   expect(Object.keys(json.faults).length).toBeGreaterThan(10);
   expect(stderr).toContain("Rows billed twice: 0");
+  expect(read("rowmill-demo/job.yaml").match(/max_attempts: 10/g)).toHaveLength(3);
 });
 
 test("the command that it prints for resuming goes on with the same run", async () => {
