@@ -42,14 +42,14 @@ function run(batch) {
   };
 }
 
-function answer(method, [kind, id], body) {
+function answer(method, [kind, id, content], body) {
   if (method === "DELETE") return { id, deleted: files.delete(id) };
   if (kind === "responses") return responseTo(JSON.parse(body));
-  if (kind === "files" && id) return files.get(id);
+  if (kind === "files" && id) return content ? files.get(id) : { id, object: "file", bytes: files.get(id).length };
   if (kind === "files") {
-    const content = body.subarray(body.indexOf('{"custom_id"'), body.lastIndexOf("}\n") + 2);
-    files.set(`file-${++made}`, content);
-    return { id: `file-${made}`, object: "file", bytes: content.length, purpose: "batch", status: "processed" };
+    const lines = body.subarray(body.indexOf('{"custom_id"'), body.lastIndexOf("}\n") + 2);
+    files.set(`file-${++made}`, lines);
+    return { id: `file-${made}`, object: "file", bytes: lines.length, purpose: "batch", status: "processed" };
   }
   if (method === "GET")
     return id ? batches.get(id) : { object: "list", data: [...batches.values()].reverse(), has_more: false };

@@ -23,8 +23,9 @@ export function commandFor(
 }
 
 function runFlags(target: string, { started_with: given, trial_waiting }: JobStatus): string[] {
-  const { sample, live, pilot, images, input, schema, out, headerRow, skipInvalid, rawCells, ...same } = given;
-  const ofRun = { sample, live, "no-pilot": pilot === false };
+  const { sample, live, pilot, images, input, schema, out, headerRow, skipInvalid, rawCells, keepDone, ...same } =
+    given;
+  const ofRun = { sample, live, "no-pilot": pilot === false, "keep-done": Boolean(sample) && keepDone };
   const path = (stored: unknown): unknown =>
     typeof stored !== "string"
       ? undefined

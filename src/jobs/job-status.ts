@@ -17,7 +17,7 @@ export interface JobStatus extends SharedStatus {
   writes_back: boolean;
   /** What the last run was given, besides its target. */
   started_with: JobFlags &
-    Partial<Pick<RunSettings, "sample" | "live" | "pilot"> & Pick<Remembered, "skipInvalid" | "rawCells">>;
+    Partial<Pick<RunSettings, "sample" | "live" | "pilot"> & Pick<Remembered, "skipInvalid" | "rawCells" | "keepDone">>;
 }
 
 const EVENTS_SHOWN = 10;
@@ -44,7 +44,7 @@ export async function jobStatus(db: Sql, job: AnyJob, driven: boolean): Promise<
   const { progress, command } = job;
   const { written, gone, refused } = deliveryOf(job);
   const { sample, live, pilot = true, deadline } = job.setup?.runSettings ?? {};
-  const { flags, skipInvalid, rawCells } = rememberedOf(isStarted(job) ? job : undefined) ?? {};
+  const { flags, skipInvalid, rawCells, keepDone } = rememberedOf(isStarted(job) ? job : undefined) ?? {};
   const queued: { sample?: number; budgetUsd?: number } = command?.options ?? {};
   const budgetUsd = queued.budgetUsd ?? (job.budgetMicroUsd && job.budgetMicroUsd / 1e6);
   return {
@@ -82,7 +82,7 @@ export async function jobStatus(db: Sql, job: AnyJob, driven: boolean): Promise<
     events: events.map(({ at, code, message }) => ({ at: isoTime(at), code, message })),
     outputs: progress?.outputs ?? [],
     writes_back: job.setup?.delivers !== undefined,
-    started_with: { ...flags, sample: sample || undefined, live, pilot, skipInvalid, rawCells },
+    started_with: { ...flags, sample: sample || undefined, live, pilot, skipInvalid, rawCells, keepDone },
   };
 }
 

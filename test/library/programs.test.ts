@@ -18,7 +18,12 @@ test("mapRows gives each row its typed answer, and the next call buys only what 
   const map = (rows: ReturnType<typeof products>) =>
     mapRows(
       rows,
-      { model, schema, when: ({ stock }) => stock > 0, prompt: async ({ name, stock }) => (stock ? `Say ${name}` : Promise.reject(new Error("Skipped"))) },
+      {
+        model,
+        schema,
+        when: ({ stock }) => stock > 0,
+        prompt: async ({ name, stock }) => (stock ? `Say ${name}` : Promise.reject(new Error("Skipped"))),
+      },
       { ...options, name: "titles", key: "sku" },
     );
   const rows = products(4);

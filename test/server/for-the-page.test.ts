@@ -83,7 +83,9 @@ test("a typed field is held to its schema, and keeps the others", async () => {
   const fields = async () => (await server.ok("GET", `/v1/jobs/${id}/rows`)).rows[0].fields;
   const [title] = await fields();
   expect(await server.refusal("PUT", `/v1/jobs/${id}/cell`, { ...cell, value: "large" })).toBe("400 invalid_edit");
-  await server.ok("PUT", `/v1/jobs/${id}/cell`, { ...cell, value: " 42" });
+  const [, { value: was }] = await fields();
+  await server.ok("PUT", `/v1/jobs/${id}/cell`, { ...cell, was, value: " 42" });
+  expect(await server.refusal("PUT", `/v1/jobs/${id}/cell`, { ...cell, was, value: "7" })).toBe("409 job_changed");
   expect(await fields()).toEqual([title, { name: "size", value: "42" }]);
 });
 

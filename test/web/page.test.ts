@@ -190,6 +190,7 @@ describe.skipIf(!hasChromium)("the page", () => {
     await field(page, "Search").fill("s29");
     await click(page, "Choose all 11");
     await click(page, "Approve");
+    await click(page, "Approve them");
     await see(page, "11 cells approved.");
     const results = csvOf({
       bytes: Buffer.from(await (await server.send(`/v1/jobs/${id}/outputs/results.csv`)).text()),
@@ -227,7 +228,6 @@ describe.skipIf(!hasChromium)("the page", () => {
     await click(page, "Cancel job");
     await click(page, "Stop the job");
     await click(page, "Go back to the earlier steps");
-    await click(page, "Apply changes");
     await send(page, 0);
     await cell(page, answerFor("Title for Product 3")).waitFor();
 

@@ -83,6 +83,10 @@ function checkOutput(layout: ResultLayout, outputs: Output[], position: number):
     if (!(error instanceof RowmillError)) throw error;
     check = { problems: [{ code: error.code, message: error.message }], warnings: [] };
   }
+  const name = basename(output.path);
+  if (outputs.length > 1)
+    for (const problem of check.problems)
+      if (!problem.message.includes(name)) problem.message += ` This is for ${name}.`;
   if (misplaced) check.problems.unshift(misplaced);
   return check;
 }

@@ -20,7 +20,7 @@ export function plainJob(given: ProgramJob, name: string): PlainJob {
   function plainStep(stepName: string, step: ProgramStep): ProgramStep {
     const made = { ...step };
     let onlyWhen: string | undefined;
- for (const key of ["when", "prompt"] as const) {
+    for (const key of ["when", "prompt"] as const) {
       const compute = step[key];
       if (typeof compute !== "function") continue;
       if (step.for_each && key === "prompt")
@@ -30,7 +30,7 @@ export function plainJob(given: ProgramJob, name: string): PlainJob {
         );
       const column = computedColumn(stepName, key, plain.computed);
       plain.computed.push({ name: column, type: key === "when" ? "boolean" : "string", compute, onlyWhen });
- onlyWhen = column;
+      onlyWhen = column;
       made[key] = `{{${column}}}`;
     }
     if (Object(step.schema)["~standard"]) made.schema = jsonSchemaOf(step.schema as StandardSchema, stepName);

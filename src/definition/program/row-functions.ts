@@ -31,10 +31,10 @@ export async function* withComputedColumns(
     const computed: Record<string, unknown> = {};
     number++;
     for (const { name, type, compute, onlyWhen } of columns) {
- if (onlyWhen && !computed[onlyWhen]) {
- computed[name] = "";
- continue;
- }
+      if (onlyWhen && !computed[onlyWhen]) {
+        computed[name] = "";
+        continue;
+      }
       const given = compute(row);
       const value = given instanceof Promise ? await given : given;
       if (type === "string" && typeof value !== "string")

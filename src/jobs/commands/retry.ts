@@ -23,7 +23,7 @@ import { type Located, unknownJob, withJob } from "../locate-job.ts";
 import type { RunOptions, Target } from "../options.ts";
 import { type JobFlags, rememberedOf } from "../remembered.ts";
 import { asDriver, type Session } from "../session.ts";
-import { chooseRows } from "../start/choose-rows.ts";
+import { chooseRows, requireIndexes } from "../start/choose-rows.ts";
 import { deadlineInForce, withDeadline } from "../start/deadline.ts";
 import { describeJob, unknownStep } from "../start/describe-job.ts";
 import { flagsInForce } from "../start/flags-in-force.ts";
@@ -88,6 +88,7 @@ export async function beginRetry(session: Session, options: RetryOptions): Promi
   const steps = plan.layout.steps.map(({ name }) => name);
   const { step } = options;
   if (step !== undefined && !steps.includes(step)) throw unknownStep(step, steps);
+  requireIndexes(options.indexes, plan.rowCount);
   const rows = options.rows ? await chooseRows(ledger.blobs, plan, options.rows, options.folder) : options.indexes;
   if (rows || step !== undefined) {
     const wasCancelled =

@@ -119,7 +119,8 @@ async function outcomeOf(ledger: Ledger, variant: Variant, cells: Cells, indexes
     passed: count("done"),
     failures: [...failures].map(([reason, times]) => ({ reason, count: times })).sort((a, b) => b.count - a.count),
     sample_cost_usd: usdOf(sumOf(paid, "costMicroUsd")),
-    whole_file_cost_usd: paid.length === 0 ? null : usdOf((sumOf(paid, "batchMicroUsd") / owners.size) * inFile),
+    whole_file_cost_usd:
+      paid.length === 0 || owners.size === 0 ? null : usdOf((sumOf(paid, "batchMicroUsd") / owners.size) * inFile),
   };
   return { score, rows, answers, files };
 }

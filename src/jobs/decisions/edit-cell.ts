@@ -120,6 +120,7 @@ export function editCell(
   place: CellPlace,
   field: string | undefined,
   typed: string,
+  isAsSeen: (layout: StepLayout, held: StepResult) => boolean,
 ): Promise<number> {
   return decide(deciding, "edit", async (cells) => {
     const { position, layout, result } = await cellAt(deciding.ledger.blobs, cells, place);
@@ -134,6 +135,8 @@ export function editCell(
         "invalid_edit",
         fields ? `Name one of the fields ${fields.join(", ")}.` : "The step has no fields.",
       );
+    if (!isAsSeen(layout, result))
+      throw new RowmillError("job_changed", "The cell has been given another value meanwhile.");
     const step = cells.plan.layout.job.steps[place.step] as Step;
     const held = field === undefined ? result.text : answerIn(result)[field];
     const reader = field === undefined ? wholeValueReader(step) : fieldReader(step.schema as JsonObject, field);

@@ -7,7 +7,7 @@ import { leaderOf } from "../../plan/snapshot/row-identities.ts";
 import { advise } from "../../problems/remedies.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import type { PlanOptions } from "../options.ts";
-import { chooseRows, fileNamedBy } from "../start/choose-rows.ts";
+import { chooseRows, fileNamedBy, requireIndexes } from "../start/choose-rows.ts";
 import { unknownStep } from "../start/describe-job.ts";
 import { type Deciding, decide } from "./decide.ts";
 import { compareSheet } from "./import-sheet.ts";
@@ -97,9 +97,7 @@ async function positionsOf({ ledger }: Deciding, cells: Cells, choice: CellChoic
     throw new RowmillError("invalid_option", advise("Say which rows are meant, in one way.", "choose_rows"));
   const steps = layout.steps.map(({ name }) => name);
   if (step !== undefined && !steps.includes(step)) throw unknownStep(step, steps);
-  const outside = indexes?.find((index) => !Number.isInteger(index) || index < 0 || index >= rowCount);
-  if (outside !== undefined)
-    throw new RowmillError("unknown_row", `No row has the index ${outside}; the last is ${rowCount - 1}.`);
+  requireIndexes(indexes, rowCount);
   const positions = chosenCells(cells, rows ? await chooseRows(ledger.blobs, cells.plan, rows, folder) : indexes, step);
   return stale ? positions.filter((position) => cells.pinAt(position)?.stale) : positions;
 }

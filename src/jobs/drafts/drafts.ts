@@ -17,7 +17,7 @@ import { chunkTotals } from "../../ledger/service/chunks.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import { jobInForce } from "../in-force.ts";
 
-export interface NewDraft extends Omit<Edition, "number">, Omit<Caller, "createdAtMs"> {
+interface NewDraft extends Omit<Edition, "number">, Omit<Caller, "createdAtMs"> {
   name: string;
   title: string;
   budgetUsd: number | undefined;

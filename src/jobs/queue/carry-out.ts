@@ -29,7 +29,7 @@ import { jobInForce } from "../in-force.ts";
 import type { Located } from "../locate-job.ts";
 import type { Progress } from "../options.ts";
 import type { Session } from "../session.ts";
-import { type CheckReport, ProblemsFound, unplannedReport } from "../start/check-report.ts";
+import { type CheckReport, ProblemsFound, requestsToSend, unplannedReport } from "../start/check-report.ts";
 import { runSettingsOf } from "../start/run-settings.ts";
 import type { CommandOptions } from "./queue-command.ts";
 import { withoutCancel } from "./queue-command.ts";
@@ -103,7 +103,7 @@ async function attempt(session: Session, job: AnyJob, command: Command, host: Ho
     if (progress.phase !== "planned") return;
     if (command.planOf || (job.caller && kind !== "retry")) outcome.report = progress.report;
     if (command.planOf) throw new RowmillError("declined", "Nothing was sent.");
-    const requests = progress.report.steps.reduce((sum, step) => sum + step.requests, 0);
+    const requests = requestsToSend(progress.report);
     if (requests > (agreedRequests ?? Infinity))
       throw new RowmillError(
         "plan_changed",

@@ -18,6 +18,7 @@ import { requireAllRows } from "../drafts/chunks.ts";
 import { latestEdition, withBudget } from "../drafts/drafts.ts";
 import { jobInForce } from "../in-force.ts";
 import type { RunOptions } from "../options.ts";
+import { requireIndexes } from "../start/choose-rows.ts";
 
 /** The library's options that can be stored. Leave defaults out, so that a repeat is known however it is spelt. */
 export type CommandOptions = Pick<
@@ -29,7 +30,7 @@ export type CommandOptions = Pick<
     agreedRequests?: number;
   };
 
-export interface QueueFacts {
+interface QueueFacts {
   /** Whether some process holds the job's lock. */
   isLocked: boolean;
   /** How many chunks the caller says there are. */
@@ -124,9 +125,7 @@ export async function queueRetry(write: Change, job: AnyJob, given: CommandOptio
     throw new RowmillError("job_running", "The job is running, so retry it when it has come to rest.");
   }
   const { rows } = jobInForce(job).progress;
-  const outside = options.indexes?.find((index) => hasRunInFull(job) && index >= rows);
-  if (outside !== undefined)
-    throw new RowmillError("unknown_row", `No row has the index ${outside}; the last is ${rows - 1}.`);
+  if (hasRunInFull(job)) requireIndexes(options.indexes, rows);
   await queue(write, job, "retry", options);
 }
 

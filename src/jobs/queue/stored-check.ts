@@ -8,6 +8,7 @@ import type { StoredCheck } from "../../ledger/jobs/job-record.ts";
 import { servedPrefix } from "../../ledger/service/served-prefix.ts";
 import type { Problem } from "../../problems/problem.ts";
 import type { CheckReport } from "../start/check-report.ts";
+import { isOfRow, requestsToSend } from "../start/check-report.ts";
 
 const PAGE_PROBLEMS = 1000;
 
@@ -29,12 +30,14 @@ export async function storeCheck(blobs: Blobs, job: string, report: CheckReport)
     steps.reduce((total, step) => total + count(step), 0);
   return {
     rows: report.rows,
-    requests: sum((step) => step.requests),
+    requests: requestsToSend(report),
     why: steps
       .filter(({ requests }) => requests > 0)
       .map(({ name, reasons }) => (steps.length > 1 ? `${name}: ` : "") + reasonsText(reasons))
       .join("; "),
     replaces: sum((step) => step.replaces),
+    repairs: sum((step) => step.repairs),
+    canKeep: steps.some(({ replaces, reasons }) => replaces > 0 && reasons.changed_keys.length > 0),
     alreadyDone: sum((step) => step.already_done),
     batches: sum((step) => step.batches + (step.pilot > 0 && !step.pilot_is_live ? 1 : 0)),
     bytes: sum((step) => step.bytes),
@@ -42,7 +45,7 @@ export async function storeCheck(blobs: Blobs, job: string, report: CheckReport)
     maxCostUsd: report.max_cost_usd,
     deadlineCostUsd: report.deadline_cost_usd ?? undefined,
     notes: report.advice,
-    isSkippable: problems.every(({ index }) => index !== undefined),
+    isSkippable: problems.every(isOfRow),
     blobKey,
     problems: problems.length,
     warnings: warnings.length,

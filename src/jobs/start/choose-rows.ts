@@ -87,3 +87,9 @@ export async function chooseRows(
 export function fileNamedBy(name: string, folder: string | false = "."): string | undefined {
   return folder !== false && /^@./.test(name) ? resolve(folder, name.slice(1)) : undefined;
 }
+
+export function requireIndexes(indexes: number[] | undefined, rowCount: number): void {
+  const outside = indexes?.find((index) => !Number.isInteger(index) || index < 0 || index >= rowCount);
+  if (outside !== undefined)
+    throw new RowmillError("unknown_row", `No row has the index ${outside}; the last is ${rowCount - 1}.`);
+}

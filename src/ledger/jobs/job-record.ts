@@ -139,9 +139,11 @@ export interface StoredCheck {
   id?: number;
   rows: number;
   requests: number;
-  /** These two are absent from a check that format 1 stored. */
+  /** These four are absent from a check that format 1 stored. */
   why?: string;
   replaces?: number;
+  repairs?: number;
+  canKeep?: boolean;
   alreadyDone: number;
   batches: number;
   bytes?: number;

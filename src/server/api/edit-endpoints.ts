@@ -1,5 +1,5 @@
 import { z } from "zod";
-import type { StepLayout } from "../../connectors/sinks/job-results.ts";
+import type { StepLayout, StepResult } from "../../connectors/sinks/job-results.ts";
 import { fileName } from "../../connectors/sources/source-name.ts";
 import { requireJob } from "../../jobs/change-job.ts";
 import type { Deciding } from "../../jobs/decisions/decide.ts";
@@ -132,9 +132,15 @@ export const EDIT_ENDPOINTS = [
     body: cellSchema,
     reply: z.object({ cells: pinnedCells, job: jobViewSchema }),
     async answer(call) {
-      const { field, value = "", restore, snapshot, ...place } = call.body;
+      const { field, value = "", was, restore, snapshot, ...place } = call.body;
       const deciding = await decidingOf(call, snapshot);
-      const count = await (restore ? restoreValue(deciding, place, restore) : editCell(deciding, place, field, value));
+      function isAsSeen(layout: StepLayout, held: StepResult): boolean {
+        const { result, fields } = answerOf(layout, held, call);
+        return was === undefined || was === (fields.find(({ name }) => name === field)?.value ?? result);
+      }
+      const count = await (restore
+        ? restoreValue(deciding, place, restore)
+        : editCell(deciding, place, field, value, isAsSeen));
       call.front.nudge();
       return { cells: count, job: await replyWithJob(call) };
     },

@@ -38,6 +38,12 @@ export const jobViewSchema = z
       requests: field(z.int(), 80000, "Not yet sent. The batches and costs are of these."),
       why: field(z.string(), "80,000 new", "Why those requests would be sent."),
       replaces: field(z.int(), 0, "The done cells whose values they would replace."),
+      can_keep_done: field(
+        z.boolean(),
+        false,
+        "Whether a step has changed, so that keep_done would spare some of those.",
+      ),
+      repairs: field(z.int(), 0, "The most repairs that may follow, besides the requests."),
       already_done: field(z.int(), 0),
       batches: field(z.int(), 3),
       bytes: field(z.int(), 31200000, "Of the requests that would be sent."),

@@ -144,6 +144,7 @@ export const cellQuery = z.strictObject({ index: z.int().nonnegative(), step: z.
 export const cellSchema = cellQuery.extend({
   field: z.string().optional().describe("For a step with a schema."),
   value: z.string().optional().describe("As a person would type it. Without it, the cell is cleared."),
+  was: z.string().optional().describe("The value that was edited. If the cell now holds another, the edit is refused."),
   restore: z.string().optional().describe("In place of a value: the id of one in the cell's history."),
 });
 

@@ -73,6 +73,8 @@ function checkOf({ caller, command, check }: AnyJob): JobView["check"] {
     requests: check?.requests ?? 0,
     why: check?.why ?? "",
     replaces: check?.replaces ?? 0,
+    can_keep_done: check?.canKeep ?? false,
+    repairs: check?.repairs ?? 0,
     already_done: check?.alreadyDone ?? 0,
     batches: check?.batches ?? 0,
     bytes: check?.bytes ?? 0,

@@ -20,6 +20,8 @@ export interface Command {
   };
   /** For a redo: the steps that it may be of. */
   steps?: string[];
+  /** Whether the draft's monthly budget takes the place of the job's total one. */
+  dropsBudget?: boolean;
   onSent?(): void;
 }
 

@@ -40,6 +40,7 @@ export function PauseNotice(): VNode | null {
   async function goBack(): Promise<void> {
     const { steps } = await call<WrittenJob>("GET", `jobs/${id}/definition?earlier=yes`);
     await edit((definition) => ({ ...definition, steps }));
+    ask({ verb: "start", title: "Go back to the earlier steps" });
   }
   const isSettled = isAtRest(job) && !job.has_draft;
   const buttons = [

@@ -40,6 +40,15 @@ export function RowsBar({ job }: { job: JobView }): VNode {
   return <Bar parts={parts} whole={totalOf(job)} label={`${count(done)} of ${count(totalOf(job))} done`} />;
 }
 
+export function Waiting({ job }: { job: JobView }): VNode | null {
+  if (!job.waiting_for) return null;
+  return (
+    <p class="hint">
+      Waiting for {job.waiting_for}, for {duration(Date.now() - Date.parse(job.waiting_since))} so far.
+    </p>
+  );
+}
+
 export function Progress({ job }: { job: JobView }): VNode {
   const total = totalOf(job);
   const percent =
@@ -62,11 +71,7 @@ export function Progress({ job }: { job: JobView }): VNode {
           </li>
         ))}
       </ul>
-      {job.waiting_for && (
-        <p class="hint">
-          Waiting for {job.waiting_for}, for {duration(Date.now() - Date.parse(job.waiting_since))} so far.
-        </p>
-      )}
+      <Waiting job={job} />
     </Card>
   );
 }

@@ -40,15 +40,16 @@ export function ImportCard(): VNode {
       {found && (
         <Confirm
           title={`${counted(found.edit_count, "edit")} in ${found.file.name}`}
-          verb="Take them"
+          verb={found.edit_count > 0 ? "Take them" : "Done"}
           act={() => pin(found.file)}
           onClose={() => setFound(undefined)}
         >
           <ul class="lines">
-            {found.edits.slice(0, EDITS_SHOWN).map(({ row, column, before, after }) => (
+            {found.edits.slice(0, EDITS_SHOWN).map(({ row, key, column, before, after }) => (
               <li key={`${row} ${column}`}>
                 <p class="hint">
-                  Row {row}, {column}
+                  Row {row}
+                  {key && ` (${key})`}, {column}
                 </p>
                 <del>{before}</del> <ins>{after}</ins>
               </li>

@@ -60,6 +60,12 @@ export function OutputCard({ name, output }: { name: string; output: Output | un
           !url && <p class="quiet">It is made once the draft has been run.</p>
         )}
         {definition && !output && <p class="quiet">The draft removes it.</p>}
+        {JSON.stringify(output?.columns ?? "").includes("shop.example.com") && (
+          <Notice
+            tone="warn"
+            text="Its product links still go to shop.example.com. Edit it, and put in your shop's address."
+          />
+        )}
         {isFeed && (
           <div class="with-button">
             <input ref={link} readOnly aria-label={`Link of ${name}`} value={url} />

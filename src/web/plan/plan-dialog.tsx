@@ -45,7 +45,7 @@ function suggestedBudget({ spent_usd }: JobView, check: JobView["check"]): numbe
 /** Shows a command's own plan, and then sends it with consent to that plan and no larger one. */
 export function PlanDialog({ command, onClose }: { command: Command; onClose(): void }): VNode {
   const { job, onJob, definition } = useJob();
-  const { verb, title, body: given = {}, steps = [] } = command;
+  const { verb, title, body: given = {}, steps = [], dropsBudget } = command;
   const canGoLive = stepsOf(definition).every(([, step]) => kindOf(step) !== "sume");
   const [seen] = useState(() => ({ edition: job.edition, idempotency_key: newIdempotencyKey() }));
   const [choices, setChoices] = useState<Choices>({
@@ -70,14 +70,16 @@ export function PlanDialog({ command, onClose }: { command: Command; onClose(): 
 
   const isShort = check && job.spent_usd + check.estimated_cost_usd > job.budget_usd;
   const standing = job.has_budget && !(isShort && job.reason === "budget") ? job.budget_usd : undefined;
-  const budget =
-    typed ?? String(standing ?? (check && (needsBudget || job.has_budget) ? suggestedBudget(job, check) : ""));
+  const budget = dropsBudget
+    ? ""
+    : (typed ?? String(standing ?? (check && (needsBudget || job.has_budget) ? suggestedBudget(job, check) : "")));
   const budget_usd = typedUsd(budget);
   const isOver = check && budget_usd !== undefined && job.spent_usd + check.estimated_cost_usd > budget_usd;
   const isSound = check && (check.ok || (check.can_skip_invalid && (choices.skip_invalid || verb === "retry")));
 
   async function send(): Promise<void> {
     if (budget_usd === undefined && (needsBudget || budget.trim() !== "")) throw new Error(HOW_TO_TYPE_USD);
+    if (dropsBudget) await call("DELETE", `jobs/${job.id}/budget`);
     onJob(
       await call<JobView>("POST", `jobs/${job.id}/${verb}`, {
         ...body,
@@ -125,7 +127,7 @@ export function PlanDialog({ command, onClose }: { command: Command; onClose(): 
             <PlanSummary plan={plan} />
           </div>
         )}
-        {verb === "start" && !given.sample && (choices.keep_done || Boolean(check?.replaces)) && (
+        {verb === "start" && !given.sample && (choices.keep_done || check?.can_keep_done) && (
           <Tick
             label="Keep the results that are done, and use the new steps for the rest"
             checked={choices.keep_done ?? false}
@@ -166,18 +168,22 @@ export function PlanDialog({ command, onClose }: { command: Command; onClose(): 
             onChange={(deadline) => choose({ deadline })}
           />
         )}
-        <DollarsField
-          label="Budget"
-          hint={`The most that this job may spend over all its runs.${job.spent_usd > 0 ? ` ${usd(job.spent_usd)} is spent so far.` : ""}${isOver ? " This will not cover the plan, so the job will pause." : ""}`}
-          value={budget}
-          onChange={setTyped}
-        />
+        {!dropsBudget && (
+          <DollarsField
+            label="Budget"
+            hint={`The most that this job may spend over all its runs.${job.spent_usd > 0 ? ` ${usd(job.spent_usd)} is spent so far.` : ""}${isOver ? " This will not cover the plan, so the job will pause." : ""}`}
+            value={budget}
+            onChange={setTyped}
+          />
+        )}
         <Notice tone="bad" text={action.error} />
         <div class="actions end">
           <button type="submit" class="primary" disabled={!isCurrent || !isSound || action.isBusy}>
-            {!check?.requests && isSound
-              ? "Go on, at no cost"
-              : `Send ${check?.requests ? counted(check.requests, "request") : "the requests"}`}
+            {!isSound
+              ? "Go on"
+              : check.requests > 0
+                ? `Send ${counted(check.requests, "request")}`
+                : "Go on, at no cost"}
           </button>
         </div>
       </Form>

@@ -8,6 +8,7 @@ export function PlanSummary({ plan: { check, problems, warnings, steps } }: { pl
   const inPageWords = useWords();
   const facts = [
     ["To send", counted(check.requests, "request")],
+    ...(check.repairs > 0 ? [["Repairs, if answers fail", `up to ${count(check.repairs)} more`]] : []),
     ...(check.why ? [["Why", check.why]] : []),
     ...(check.replaces > 0 ? [["Replaces", counted(check.replaces, "finished result")]] : []),
     ...(check.already_done > 0 ? [["Already done", count(check.already_done)]] : []),

@@ -42,9 +42,11 @@ const WORDS: Record<JobRemedy, string> = {
   export_csv: "The results are kept, so download them as CSV.",
 };
 
-/** The API words remedies for programs. */
+/** The API words remedies, and counts checks, for programs. */
 export function useWords(): (message: string) => string {
   const remedies = useContext(Server)?.remedies ?? [];
   return (message) =>
-    remedies.reduce((text, { code, words }) => text.replace(words, WORDS[code as JobRemedy]), message);
+    remedies
+      .reduce((text, { code, words }) => text.replace(words, WORDS[code as JobRemedy]), message)
+      .replace(/^checks\[(\d+)\]/, (_, at) => `Check ${Number(at) + 1}`);
 }

@@ -29,7 +29,7 @@ const DAYS: Option[] = [
 const TIMES = Array.from({ length: 24 }, (_, hour): Option => [`0 ${hour}`, `${String(hour).padStart(2, "0")}:00`]);
 
 export function ScheduleCard(): VNode {
-  const { job, onJob, definition, preview, canEdit, edit } = useJob();
+  const { job, onJob, definition, preview, canEdit, edit, ask } = useJob();
   const action = useAction();
   const [typed, setTyped] = useStored<ScheduleForm>(`schedule ${job.id}`);
   const fields = job.schedule.split(/\s+/);
@@ -47,7 +47,9 @@ export function ScheduleCard(): VNode {
       throw new Error(`A schedule needs a monthly budget. ${HOW_TO_TYPE_USD}`);
     if (monthly_budget_usd !== definition?.monthly_budget_usd)
       await edit((latest) => ({ ...latest, monthly_budget_usd }));
-    if (monthly_budget_usd !== undefined && job.has_budget) await call("DELETE", `jobs/${job.id}/budget`);
+    // A draft can be discarded, so the total budget stays until a monthly one is in force.
+    const dropsBudget = monthly_budget_usd !== undefined && job.has_budget;
+    if (dropsBudget && !job.has_run) await call("DELETE", `jobs/${job.id}/budget`);
     onJob(
       await call<JobView>(
         "PUT",
@@ -56,6 +58,8 @@ export function ScheduleCard(): VNode {
       ),
     );
     setTyped(undefined);
+    if (job.has_run && (dropsBudget || (monthly_budget_usd ?? 0) !== job.monthly_budget_usd))
+      ask({ verb: "start", title: "Apply the monthly budget", dropsBudget });
   }
   return (
     <Card title="Schedule" aside={job.next_run_at && <span class="quiet">Next: {moment(job.next_run_at)}</span>}>
@@ -78,7 +82,7 @@ export function ScheduleCard(): VNode {
           )}
           <DollarsField
             label="Monthly budget"
-            hint="It takes the place of the job's total budget, once the draft is applied."
+            hint="It takes the place of the job's total budget."
             value={form.monthly}
             onChange={(monthly) => set({ monthly })}
           />

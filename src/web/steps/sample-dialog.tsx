@@ -36,7 +36,7 @@ export function SampleDialog(): VNode {
           }
         />
         <Notice tone="bad" text={action.error} />
-        {isBusy && <Busy text="Waiting for the model" />}
+        {isBusy && <Busy text={`Waiting for ${job.waiting_for || "the model"}`} />}
         <ul class={`lines sample ${job.sample_is_outdated ? "outdated" : ""}`}>
           {rows.map(({ index, row, cells, answers }) => (
             <li key={index} class="whole-row">

@@ -32,7 +32,10 @@ export function cellElement(
     column.from === "file" ? column.isPicture && showsSources && pictureIn(value) : answer?.media.find(isImage)?.url;
   if (column.from === "step" && !answer) text("Not run yet", "quiet");
   else if (answer && answer.status !== "done")
-    text(inPageWords(answer.error) || capitalised(answer.status), answer.error ? "error-text" : "quiet");
+    text(
+      inPageWords(answer.error).replace(/^[a-z]+(?:_[a-z]+)+: /, "") || capitalised(answer.status),
+      answer.error ? "error-text" : "quiet",
+    );
   else if (src && column.isPicture)
     cell.append(element("img", { src, alt: `${column.title} of row ${row.row}`, decoding: "async" }));
   else text(value);

@@ -36,7 +36,7 @@ interface Props {
   onScroll(nth: number): void;
   onToggle(index: number): void;
   onOpen(row: TableRow): void;
-  onEdit(row: TableRow, column: TableColumn, value: string): void;
+  onEdit(row: TableRow, column: TableColumn, value: string, was: string): void;
 }
 
 const MODULES = [
@@ -115,7 +115,7 @@ export function Grid(props: Props): VNode {
       onCellDoubleClicked: ({ data, column, node }) =>
         data && now.current.chosen && !column.isCellEditable(node) && now.current.onOpen(data),
       onCellEditRequest: ({ data, colDef, newValue, oldValue }) =>
-        data && (newValue ?? "") !== oldValue && now.current.onEdit(data, colDef.context, newValue ?? ""),
+        data && (newValue ?? "") !== oldValue && now.current.onEdit(data, colDef.context, newValue ?? "", oldValue),
       onCellEditingStarted: () => setIsEditing(true),
       onCellEditingStopped: () => setIsEditing(false),
       onBodyScrollEnd: () => now.current.onScroll(firstInView()),
@@ -143,6 +143,11 @@ export function Grid(props: Props): VNode {
   }, [grid, source]);
   // Rows that moved under a filter would take the editor with them.
   useEffect(() => void (loadedSource && !isEditing && grid?.refreshInfiniteCache()), [version, isEditing]);
+  useEffect(() => {
+    const askFirst = (event: Event): void => event.preventDefault();
+    if (isEditing) addEventListener("beforeunload", askFirst);
+    return () => removeEventListener("beforeunload", askFirst);
+  }, [isEditing]);
   useEffect(() => grid?.refreshCells({ force: true, columns: ["place"] }), [chosen]);
   useEffect(() => grid?.refreshCells({ force: true }), [showsSources]);
   useEffect(() => {

@@ -20,7 +20,7 @@ interface Props {
 export function RowActions({ indexes, steps, step, onDone }: Props): VNode {
   const { job, onJob, ask } = useJob();
   const action = useAction();
-  const [isRestoring, setIsRestoring] = useState(false);
+  const [asking, setAsking] = useState<"approve" | "restore">();
   const rows = { indexes, snapshot: job.snapshot, step };
   async function pin(verb: "approve" | "restore", done: string, more: object = {}): Promise<void> {
     const reply = await call<{ cells: number; unchanged: number; job: JobView }>("POST", `jobs/${job.id}/${verb}`, {
@@ -49,7 +49,10 @@ export function RowActions({ indexes, steps, step, onDone }: Props): VNode {
   }
   return (
     <div class="actions">
-      <Button disabled={action.isBusy} onClick={() => action.run(() => pin("approve", "approved"))}>
+      <Button
+        disabled={action.isBusy}
+        onClick={() => (indexes.length > 1 ? setAsking("approve") : action.run(() => pin("approve", "approved")))}
+      >
         Approve
       </Button>
       <Button
@@ -58,15 +61,28 @@ export function RowActions({ indexes, steps, step, onDone }: Props): VNode {
       >
         Unapprove
       </Button>
-      {indexes.length > 1 && <Button onClick={() => setIsRestoring(true)}>Restore</Button>}
+      {indexes.length > 1 && <Button onClick={() => setAsking("restore")}>Restore</Button>}
       <Button onClick={() => action.run(redo)}>Redo</Button>
       <Notice tone="bad" text={action.error} />
-      {isRestoring && (
+      {asking === "approve" && (
+        <Confirm
+          title={`Approve ${counted(indexes.length, "row")}?`}
+          verb="Approve them"
+          act={() => pin("approve", "approved")}
+          onClose={() => setAsking(undefined)}
+        >
+          <p>
+            These are all the chosen rows, with any that the search now hides. Their results then stay through new
+            prompts and new files.
+          </p>
+        </Confirm>
+      )}
+      {asking === "restore" && (
         <Confirm
           title={`Restore ${counted(indexes.length, "row")}?`}
           verb="Restore them"
           act={() => pin("restore", "restored")}
-          onClose={() => setIsRestoring(false)}
+          onClose={() => setAsking(undefined)}
         >
           <p>
             Each cell goes back to the value that it had before its latest edit, redo or change of step. This costs

@@ -4,7 +4,7 @@ import type { JobView } from "../../server/api/job-reply.ts";
 import type { Preview, TablePage, TableRow } from "../../server/api/row-replies.ts";
 import { type ApiError, call, queryOf } from "../api.ts";
 import { useJob } from "../job/open-job.ts";
-import { RowsBar } from "../job/progress.tsx";
+import { RowsBar, Waiting } from "../job/progress.tsx";
 import { Tick } from "../shared/fields.tsx";
 import { count, counted } from "../shared/format.ts";
 import { Busy, Button, Notice } from "../shared/parts.tsx";
@@ -124,9 +124,9 @@ function Results(): VNode {
     setTotal({ source, rows: page.total });
     return page;
   }
-  async function edit({ index, row }: TableRow, column: TableColumn, value: string): Promise<void> {
+  async function edit({ index, row }: TableRow, column: TableColumn, value: string, was: string): Promise<void> {
     if (column.from !== "step") return;
-    const body = { index, step: column.step, field: column.field, value, snapshot: job.snapshot };
+    const body = { index, step: column.step, field: column.field, value, was, snapshot: job.snapshot };
     const reply = await call<{ job: JobView }>("PUT", `jobs/${job.id}/cell`, body).catch(({ message }: ApiError) => {
       throw new Error(`Row ${row} was not changed. ${message} You typed: ${value}`);
     });
@@ -149,6 +149,7 @@ function Results(): VNode {
           <Tick label="Load source pictures" checked={showsSources} onChange={setShowsSources} />
         )}
       </div>
+      {job.state === "running" && <Waiting job={job} />}
       <Notice tone="bad" text={action.error || loadError} />
       <Grid
         columns={columns}
@@ -161,7 +162,7 @@ function Results(): VNode {
         onScroll={(nth) => setPlace({ source, nth })}
         onToggle={toggle}
         onOpen={({ row }) => show({ row, of: job.snapshot })}
-        onEdit={(row, column, value) => action.run(() => edit(row, column, value))}
+        onEdit={(...change) => action.run(() => edit(...change))}
       />
       <footer class="actions table-foot">
         <span role="status">
