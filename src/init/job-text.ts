@@ -49,7 +49,7 @@ export function jobText(draft: JobDraft): string {
     `input: ${scalar(draft.input)}`,
     ...overrides.flatMap(([name, value]) => (value === undefined ? [] : `${name}: ${scalar(value)}`)),
     key === undefined
-      ? "## No id column is filled and unique in every row, so there is no key, and rows go by their numbers."
+      ? "## No id column is filled and unique in every row, so there is no key, and rows are known by their group or their content."
       : `key: ${scalar(key)}`,
     "## The most that this job may spend, over all its runs.",
     "# budget_usd: 20",

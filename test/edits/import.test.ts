@@ -85,6 +85,17 @@ describe("import", () => {
     });
   });
 
+  test("with no key, finds a row by its group once another of its cells has changed", async () => {
+    const rows = (Stock: string) =>
+      ["A", "A", "B"].map((Label, nth) => ({ Label, Name: `item ${Label}`, Size: `${nth % 2}`, Stock }));
+    const job = await edited(rows("2"), { identity: "no key or id", step: { group_by: "Label" } });
+    const sheet = job.sheet();
+    job.save(rows("1"));
+    await job.run();
+    expect(await job.edit({ A: { result: "Typed" } }, {}, sheet)).toMatchObject({ cells: 1, warnings: [] });
+    expect(await job.column()).toMatchObject({ A: "Typed" });
+  });
+
   test("takes no value that a redo, a new prompt or an edit has since replaced, unless told to", async () => {
     const job = await edited(ROWS);
     const old = job.sheet();

@@ -44,7 +44,8 @@ test("a first job", async () => {
 });
 
 test("a Shopify catalog, week after week", async () => {
-  const { follow, read, readCsv, write, folder, simulator, notFollowed } = await openGuide("docs/feed-guide.md");
+  const { follow, read, readCsv, write, folder, simulator, rowmill, notFollowed } =
+    await openGuide("docs/feed-guide.md");
   const feed = () => merchantRecords(read("public/google.tsv"));
   expect(await follow("1. Write the job")).toEqual({ exits: [0], billed: 0 });
   expect(await follow("2. Check it and try a sample")).toEqual({ exits: [0, 0], billed: 2 });
@@ -79,6 +80,10 @@ test("a Shopify catalog, week after week", async () => {
     wool,
     expect.objectContaining({ id: "STOOL" }),
   ]);
+  const published = [read("import.csv"), read("public/google.tsv")];
+  write("products_export.csv", `${exported.split(/\r?\n/, 2).join("\n")}\n`);
+  expect((await rowmill("run", "job.yaml", "--json")).json).toMatchObject({ state: "paused", reason: "feed_shrinks" });
+  expect([read("import.csv"), read("public/google.tsv")]).toEqual(published);
   expect(simulator.bill()).toMatchObject({ requests: 5, billedTwice: 0 });
   expect(notFollowed()).toEqual([]);
 });

@@ -104,3 +104,19 @@ test("steps whose names differ only in a sign each send their own function's pro
   for await (const row of results(job, options)) answers.push(row.answers);
   expect(answers).toEqual([{ "c++": answerFor("Say plus"), "c--": answerFor("Say minus") }]);
 });
+
+test("mapRows sends a failed row again only when told to", async () => {
+  const { options, simulator } = await mill();
+  simulator.inject("truncated", { match: "Say {{Product}} 1" });
+  const map = async (retryFailed: boolean) => {
+    const step = { model, prompt: ({ name }: { name: string }) => `Say ${name}`, checks: [() => true] };
+    const mapped = await mapRows(products(3), step, { ...options, name: "titles", retryFailed });
+    return [mapped[1]?.status, simulator.bill().requests];
+  };
+  expect([await map(false), await map(false), await map(true), await map(true)]).toEqual([
+    ["failed", 3],
+    ["failed", 3],
+    ["done", 4],
+    ["done", 4],
+  ]);
+});

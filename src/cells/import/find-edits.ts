@@ -100,6 +100,7 @@ class EditFinder {
   /** For each step, the columns of the input that it rests on and the sheet has. */
   readonly #sources: number[][];
   readonly #names: number[];
+  readonly #group: number[] | undefined;
   readonly #earlier: EarlierAnswers;
   readonly #keyOf: ReturnType<typeof rowKeyReader>;
   readonly #readers = new Map<number, ValueReader>();
@@ -129,7 +130,7 @@ class EditFinder {
     const names = new ColumnNames(layout.columns);
     const indexesOf = (columns: string[]): number[] => columns.map((column) => names.matches(column)[0] ?? -1);
     const isInSheet = (column: number): boolean => (inputs[column] ?? -1) >= 0;
-    const { key, id } = namings[0] as Naming;
+    const { key, id, group } = namings[0] as Naming;
     const ways = [indexesOf(key), indexesOf(id?.isFirm ? [id.column] : []), [...inputs.keys()].filter(isInSheet)];
     this.#names = ways.find((columns) => columns.length > 0 && columns.every(isInSheet)) ?? [];
     if (this.#names.length === 0) {
@@ -139,6 +140,8 @@ class EditFinder {
         `${name} lacks ${wanted}, so its rows cannot be told. Leave that in the sheet.`,
       );
     }
+    const isShared = group.length > 0 && namings.every((each) => each.group.join() === group.join());
+    if (this.#names === ways.at(-1) && isShared && indexesOf(group).every(isInSheet)) this.#group = indexesOf(group);
     this.#sources = namings.map(({ columns }) => indexesOf(columns).filter(isInSheet));
     for (const column of derived) {
       const message =
@@ -162,6 +165,7 @@ class EditFinder {
       cells,
       inputs: this.#columns.inputs,
       names: this.#names,
+      group: this.#group,
       differences: (sheet: SheetRow, { results }: ResultRow): number =>
         results.reduce((sum, result, step) => sum + this.#changed(sheet, step, result).length, 0),
       warn(problem: Problem): void {

@@ -27,6 +27,8 @@ interface Matching {
   inputs: number[];
   /** The columns of the input that name a row. The sheet has them all. */
   names: number[];
+  /** Those of the group that every step has. They name a row that `names` no longer does, as after a change of stock. */
+  group?: number[];
   /** How many of a sheet row's result cells are not those of a row of the job. */
   differences(sheet: SheetRow, row: ResultRow): number;
   /** For a row that is left out. */
@@ -59,6 +61,7 @@ class RowMatcher {
   readonly #isTaken: Uint8Array;
   /** Edited rows that could be any of several. Those that were not edited choose first. */
   readonly #lookalikes: { sheet: SheetRow; rows: ResultRow[] }[] = [];
+  readonly #byGroup: RowMatcher | undefined;
   #byName: Map<string, number[]> | undefined;
   #bySkeleton: Map<string, number[]> | undefined;
 
@@ -66,6 +69,7 @@ class RowMatcher {
     this.#matching = matching;
     this.#shared = matching.inputs.flatMap((at, column) => (at < 0 ? [] : column));
     this.#isTaken = new Uint8Array(matching.cells.plan.rowCount);
+    this.#byGroup = matching.group && new RowMatcher({ ...matching, names: matching.group, group: undefined });
   }
 
   async match(sheetRows: SheetRow[]): Promise<Matched[]> {
@@ -77,13 +81,17 @@ class RowMatcher {
     for await (const piece of readResults(blobs, cells, Uint32Array.from(wanted).sort()))
       for (const row of piece) read.set(row.index, row);
 
-    return sheetRows.flatMap((sheet, nth) => {
+    const unknown: SheetRow[] = [];
+    const matched = sheetRows.flatMap((sheet, nth) => {
       const some = candidates[nth] as number[];
       if (some.length > MAX_CANDIDATES) return this.#leaveOut(sheet, "ambiguous_row");
       const named = some
         .map((index) => read.get(index) as ResultRow)
         .filter((row) => this.#unlike(sheet, row, names) === 0);
-      if (named.length === 0) return this.#leaveOut(sheet, "unknown_row");
+      if (named.length === 0) {
+        unknown.push(sheet);
+        return [];
+      }
       const rows = fewest(named, (row) => this.#unlike(sheet, row, this.#shared));
       if (rows.length === 1) return this.#take(sheet, rows[0] as ResultRow);
       const unedited = rows.filter((row) => differences(sheet, row) === 0);
@@ -91,10 +99,13 @@ class RowMatcher {
       this.#lookalikes.push({ sheet, rows });
       return [];
     });
+    return matched.concat(
+      (await this.#byGroup?.match(unknown)) ?? unknown.flatMap((sheet) => this.#leaveOut(sheet, "unknown_row")),
+    );
   }
 
   matchLookalikes(): Matched[] {
-    return this.#lookalikes.flatMap(({ sheet, rows }) => {
+    const matched = this.#lookalikes.flatMap(({ sheet, rows }) => {
       const free = rows.filter(({ index }) => !this.#isTaken[index]);
       const [row, ...others] = fewest(free, (each) => this.#matching.differences(sheet, each));
       // Of rows that are the same in every cell, any will do.
@@ -103,6 +114,7 @@ class RowMatcher {
         ? this.#take(sheet, row)
         : this.#leaveOut(sheet, "ambiguous_row");
     });
+    return matched.concat(this.#byGroup?.matchLookalikes() ?? []);
   }
 
   #take(sheet: SheetRow, row: ResultRow): Matched {

@@ -6,12 +6,13 @@ import type { Problem } from "../../problems/problem.ts";
 import { adviceOf, advise } from "../../problems/remedies.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import { formatOfPath } from "../formats/table-format.ts";
+import { InputMayBeCut } from "./feed/shrink-guard.ts";
 import { notWritable, outputPathProblem, sourceProblems } from "./files/check-output-path.ts";
 import { replaceFile } from "./files/replace-file.ts";
 import { keepUnlessOurs } from "./files/written-files.ts";
 import type { JobResults } from "./job-results.ts";
 import type { OutputContext } from "./output-context.ts";
-import { isFeed } from "./output-format.ts";
+import { isFeed, isShop } from "./output-format.ts";
 import { OutputTally } from "./output-tally.ts";
 import { renderOutput } from "./render-output.ts";
 import { withParts } from "./shops/render-import.ts";
@@ -28,7 +29,7 @@ export interface WrittenOutput {
   error?: Problem;
 }
 
-/** Writes those that are files. One output's fault does not stop the others. A full disk or a damaged blob is thrown, since it stops them all. */
+/** Writes those that are files. One output's fault does not stop the others, unless it casts doubt on the input. A full disk or a damaged blob is thrown, since it stops them all. */
 export async function writeOutputs(
   results: JobResults,
   given: Output[],
@@ -40,7 +41,10 @@ export async function writeOutputs(
     context,
   );
   const written: WrittenOutput[] = [];
-  for (const [position, output] of outputs.entries()) {
+  // A shop may delete the variants that an import lacks, so its file waits for the feeds, which can tell a cut-off input.
+  const isImport = ({ format }: Output): number => Number(isShop(format));
+  let heldBack: Problem | undefined;
+  for (const [position, output] of [...outputs.entries()].sort(([, a], [, b]) => isImport(a) - isImport(b))) {
     const { path } = output;
     const tally = new OutputTally();
     const kept: Problem[] = [];
@@ -59,13 +63,21 @@ export async function writeOutputs(
     const error =
       outputPathProblem(results.job, output, outputs.slice(0, position)) ??
       sourceProblems([output], context.sources ?? [])[0] ??
+      (isImport(output) ? heldBack : undefined) ??
       (await write().then(
         () => undefined,
-        (thrown) => problemOf(thrown, path),
+        (thrown) => {
+          const fact = `The input may be cut off, since ${basename(path)} would shrink, and so a product may lack some variants.`;
+          if (thrown instanceof InputMayBeCut)
+            heldBack = { code: thrown.code, ...adviceOf(advise(fact, "allow_shrink")) };
+          return problemOf(thrown, path);
+        },
       ));
     const { rows, guardedCells } = tally;
     const warnings = [...kept, ...tally.warnings];
-    written.push(error ? { path, rows: 0, guardedCells: 0, warnings, error } : { path, rows, guardedCells, warnings });
+    written[position] = error
+      ? { path, rows: 0, guardedCells: 0, warnings, error }
+      : { path, rows, guardedCells, warnings };
   }
   return written;
 }

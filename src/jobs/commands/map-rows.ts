@@ -3,6 +3,7 @@ import type { AnswerOfSchema, ProgramJob, ProgramStep } from "../../definition/p
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import type { RunOptions } from "../options.ts";
 import { results } from "./results.ts";
+import { retry } from "./retry.ts";
 import { run } from "./run.ts";
 
 export type MapStep<Row, Schema> = Omit<
@@ -17,6 +18,8 @@ export interface MapOptions<Row> extends Omit<RunOptions, "rows" | "key" | "name
   name: string;
   /** The property that identifies a row. */
   key?: keyof Row & string;
+  /** Sends the rows that have failed once more. */
+  retryFailed?: boolean;
 }
 
 export type Mapped<Row, Answer> = { row: Row } & (
@@ -28,7 +31,7 @@ export type Mapped<Row, Answer> = { row: Row } & (
 export async function mapRows<Row extends object, Schema extends ProgramStep["schema"] = undefined>(
   rows: readonly Row[],
   step: MapStep<NoInfer<Row>, Schema>,
-  { key, ...options }: MapOptions<NoInfer<Row>>,
+  { key, retryFailed, ...options }: MapOptions<NoInfer<Row>>,
 ): Promise<Mapped<Row, MapAnswer<Schema>>[]> {
   if (rows.length === 0) return [];
   // Its columns must not clash with the rows' own, which may well have an answer or a result.
@@ -38,7 +41,8 @@ export async function mapRows<Row extends object, Schema extends ProgramStep["sc
     isOurs = true;
     yield* rows;
   }
-  const { state, reason, message } = await run(job, { ...options, rows: counted() });
+  const ran = await run(job, { ...options, rows: counted() });
+  const { state, reason, message } = retryFailed && isOurs && ran.counts.failed > 0 ? await retry(job, options) : ran;
   options.signal?.throwIfAborted();
   if (state !== "finished" || !isOurs) throw new RowmillError(reason || "job_busy", message);
   const mapped: Mapped<Row, MapAnswer<Schema>>[] = [];

@@ -9,6 +9,8 @@ import { readFeedIds } from "./feed-file-ids.ts";
 
 const MAX_LOST_SHARE = 0.2;
 
+export class InputMayBeCut extends RowmillError {}
+
 /** What became of an id: it is in the new feed, or its row is still in the input but lacks a required value. */
 export const Listing = { listed: 1, incomplete: 2 } as const;
 
@@ -41,7 +43,7 @@ export async function refuseShrinking(
     incomplete > 0
       ? "A product that is still in the input lacks a required value"
       : `More than ${MAX_LOST_SHARE * 100}% may mean a cut-off input, changed ids or rows that have no result yet`;
-  throw new RowmillError(
+  throw new (incomplete > 0 ? RowmillError : InputMayBeCut)(
     "feed_shrinks",
     advise(
       `The feed ${feed.path} would lose ${loss}${example && `, such as ${excerpt(example)}`}, so it was left as it was. ${cause}.`,
