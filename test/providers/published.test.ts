@@ -47,8 +47,7 @@ test.each<[Step, string | undefined, string?]>([
   [{ model: GEMINI, params: { generationConfig: { thinkingConfig: { thinking_level: "low" } } } }, undefined],
   [{ params: { maxOutputTokens: 900 } }, "unknown_parameter"],
   [{ model: CLAUDE, params: { speed: "fast" } }, "unknown_parameter"],
-  [{ prompt: (() => "Hello") as never }, "invalid_value"],
-  [{ when: (() => false) as never }, "invalid_value"],
+
   [{ params: { metadata: { sku: [() => "A-1"] as never } } }, "invalid_value"],
 ])("check finds in %j the problem %s", async (step, problem, warning) => {
   const { check } = await mill({ rows: 1, step: { params: {}, ...step } });
@@ -56,6 +55,14 @@ test.each<[Step, string | undefined, string?]>([
   expect(problems.map(({ code }) => code)).toEqual(problem ? [problem] : []);
   if (!problem) expect(warnings.map(({ code }) => code)).toEqual(warning ? [warning] : []);
 });
+
+test.each([{ prompt: () => "Hello" }, { when: () => false }])(
+  "a function of the row is refused for a file: %o",
+  async (step) => {
+    const { check } = await mill({ rows: 1, step });
+    await expect(check()).rejects.toMatchObject({ code: "missing_input" });
+  },
+);
 
 test("a redo takes no function for a prompt", async () => {
   const { run, retry, simulator } = await mill({ rows: 1 });

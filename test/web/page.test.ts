@@ -235,6 +235,7 @@ describe.skipIf(!hasChromium)("the page", () => {
     await click(page, "Try 5 rows");
     await field(page, "Answer at once, usually at twice the price").uncheck();
     await send(page, 5, "Running");
+    await eventually(async () => expect((await server.job(id)).batches.accepted).toBe(1));
     await click(page, "Stop");
     runMs = 0;
     await click(page, "Try again");
