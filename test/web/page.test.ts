@@ -360,6 +360,20 @@ describe.skipIf(!hasChromium)("the page", () => {
       { schedule: "0 6 * * 1", monthly_budget_usd: 30, has_budget: false },
       0,
     ]);
+
+    const { id } = jobs[0];
+    await server.ok("POST", `/v1/jobs/${id}/refresh`, { budget_usd: 50, skip_invalid: true });
+    await eventually(async () => expect(await server.job(id)).toMatchObject({ state: "finished", has_budget: true }));
+    await page.goto(`${server.url}/#/jobs/${id}/source`);
+    await page.reload();
+    await field(page, "Monthly budget").fill("40");
+    await click(page, "Save the schedule");
+    await page.getByRole("region", { name: "Plan" }).waitFor();
+    expect(await server.job(id)).toMatchObject({ monthly_budget_usd: 30, has_budget: true });
+    await send(page, 0);
+    await eventually(async () =>
+      expect(await server.job(id)).toMatchObject({ monthly_budget_usd: 40, has_budget: false }),
+    );
   });
 
   test("opens on the simulator with no key, and shows the demo's pictures", async () => {

@@ -23,11 +23,8 @@ export async function copyJob(
   }
   const joined = input.chunks && !isStored(input) ? await joinChunks(ledger, original, input) : undefined;
   const rows = joined ?? input;
-  const copy = {
-    input: { ...(isStored(rows) ? await copied(rows) : rows), chunks: undefined },
-    files: files && (await Promise.all(files.map(copied))),
-  };
-  if (joined) await blobs.remove(joined.blobKey);
+  const own = isStored(rows) ? await copied(rows).finally(() => joined && blobs.remove(joined.blobKey)) : rows;
+  const copy = { input: { ...own, chunks: undefined }, files: files && (await Promise.all(files.map(copied))) };
   const [title, budgetUsd] = [`Copy of ${job.title || original}`, job.budgetMicroUsd && job.budgetMicroUsd / 1e6];
   await change(ledger, Date.now(), (write) =>
     createDraft(write, { name, title, budgetUsd, definition, baseUrl, ...copy }),
