@@ -62,8 +62,8 @@ test("fifty scheduled weeks buy what changed, keep one link, and leave a ledger 
   }
   expect(await feed()).toContain(answerFor("Title for New 49"));
   expect(simulator.bill()).toMatchObject({ requests: 150, billedTwice: 0 });
-  // One week's file alone is over 50 kB.
-  expect(((sizes[49] ?? 0) - (sizes[9] ?? 0)) / 40).toBeLessThan(5000);
+  // One week's file alone is over 50 kB. The last week's plan is removed just after the webhook leaves.
+  await eventually(() => expect((snapshotBytes() - (sizes[9] ?? 0)) / 40).toBeLessThan(5000));
 });
 
 test("times that were missed fire once, whichever servers see them", async () => {
