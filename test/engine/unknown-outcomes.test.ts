@@ -1,4 +1,4 @@
-import { readFileSync } from "node:fs";
+import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
 import { mill } from "../support/mill.ts";
@@ -134,6 +134,19 @@ test.each(["line_unknown", "line_garbled"] as const)(
     expect(simulator.bill().requests).toBe(10);
   },
 );
+
+test("a stray result line is stored without the key that it quotes", async () => {
+  // The simulator gives this id to a stray line in front of the first request's.
+  const key = "stranger-0";
+  const { run, simulator, environment, folder } = await mill({ provider: "anthropic", simulator: { keys: [key] } });
+  environment.ANTHROPIC_API_KEY = key;
+  simulator.inject("line_unknown", { times: Infinity });
+  expect(await run({ pilot: false })).toMatchObject(ALL_DONE);
+  const answers = join(folder, ".rowmill/blobs/answers");
+  const stored = readdirSync(answers).map((name) => readFileSync(join(answers, name), "latin1"));
+  expect(stored.join()).toContain('"[key]"');
+  expect(stored.join()).not.toContain(key);
+});
 
 test("reads an Anthropic batch that may be ours, and does not wait on a listing that lags", async () => {
   const { run, simulator } = await mill({ provider: "anthropic" });

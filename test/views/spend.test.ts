@@ -10,6 +10,18 @@ import { SEARCH_PARAMS } from "../support/providers.ts";
 import { startRowmill } from "../support/rowmill.ts";
 import { scratch } from "../support/scratch.ts";
 
+test("a result line that comes twice counts its fees once", async () => {
+  const totals = [];
+  for (const repeats of [false, true]) {
+    const made = await mill({ rows: 4, step: { model: "gpt-6-sol", params: SEARCH_PARAMS.openai } });
+    if (repeats) made.simulator.inject("line_repeated", { times: Infinity });
+    await made.run({ pilot: false });
+    totals.push((await rowmill.spend(made.job, made.options)).total);
+  }
+  expect(totals[0]?.fees_usd).toBeGreaterThan(0);
+  expect(totals[1]).toEqual(totals[0]);
+});
+
 test("spend adds up to the bill, with failed answers, live calls, fees and removed jobs", async () => {
   const made = await shop(items(4));
   const state = made.path(".rowmill");

@@ -24,6 +24,8 @@ const CHUNKS_STORED_AT_ONCE = 3;
 /** Of two lines for one request, the one that says more stands. */
 const WEIGHT: Partial<Record<Verdict["outcome"], number>> = { done: 3, failed: 2, again: 1 };
 
+const SUMMED = ["inputTokens", "outputTokens", "cachedTokens", "cacheWriteTokens", "feesMicroUsd"] as const;
+
 type Redacting = Pick<Connection, "redact">;
 
 /** One pass over a batch's results: each line is priced and stored, and matched to its slot by id alone. */
@@ -41,10 +43,9 @@ export class Collection {
   readonly #connection: Redacting;
   readonly #batch: Batch;
   readonly #file: AnswerFileWriter;
-  /** For each slot, the cost, input tokens and output tokens of the line that stands. */
-  readonly #usage: Float64Array;
+  /** For each slot, the `Line` numbers of the line that stands. */
+  readonly #numbers: Float64Array;
   #bytes = 0;
-  readonly #sums = { feesMicroUsd: 0, cachedTokens: 0, cacheWriteTokens: 0 };
 
   /** `unanswered` is the verdict of a request with no line. */
   static async start(
@@ -70,7 +71,7 @@ export class Collection {
     this.#batch = batch;
     this.#file = file;
     this.verdicts = new SlotVerdicts(batch.requests, unanswered);
-    this.#usage = new Float64Array(batch.requests * 3);
+    this.#numbers = new Float64Array(batch.requests * LINE_NUMBERS);
   }
 
   /** When this returns, all media is durable. With `mayLoseMedia`, a URL that fails does not hold up the rest. */
@@ -89,9 +90,8 @@ export class Collection {
         if (read.isCut) this.failure ??= new Error("The results end in the middle of a line.");
         this.#bytes += chunk.lines.length;
         returnBuffer(chunk.lines);
-        this.strays += read.strays;
-        for (const name of ["feesMicroUsd", "cachedTokens", "cacheWriteTokens"] as const)
-          this.#sums[name] += read[name];
+        this.strays += read.strays.length;
+        for (const [start, end] of read.strays) this.#redact(asBuffer(read.lines).subarray(start, end));
         const saved = await media.saveAll(read.fullAnswers);
         const copies: Promise<void>[] = [];
         for (const { file, bytes } of read.media) {
@@ -128,17 +128,16 @@ export class Collection {
       failed: this.verdicts.count("failed"),
       again: this.verdicts.count("again"),
     };
-    for (let slot = 0, at = 0; slot < requests; slot++, at += 3) {
+    for (let slot = 0, at = 0; slot < requests; slot++, at += LINE_NUMBERS) {
       const verdict = this.verdicts.at(slot);
-      const cost = this.#usage[at] as number;
+      const cost = this.#numbers[at + Line.costMicroUsd] as number;
       // An answer is never free. One that does not say what it cost is counted at what was reserved for it.
       if (cost < 0 && verdict?.outcome === "done") tally.costMicroUsd += reservedMicroUsd / requests;
       if (cost < 0 || !verdict) continue;
       tally.billed++;
       if (Number.isNaN(cost)) tally.unpriced++;
       else tally.costMicroUsd += cost;
-      tally.inputTokens += this.#usage[at + 1] as number;
-      tally.outputTokens += this.#usage[at + 2] as number;
+      for (const name of SUMMED) tally[name] += this.#numbers[at + Line[name]] as number;
     }
     const each = tally.billed > 0 ? tally.costMicroUsd / tally.billed : reservedMicroUsd / requests;
     tally.costMicroUsd += Math.max(0, Math.min(succeeded, requests) - this.answered) * each;
@@ -148,7 +147,6 @@ export class Collection {
       billedItems: spec.items * share,
       estimatedTokens: spec.estimatedTokens * share,
       resultBytes: tally.billed && this.#bytes,
-      ...this.#sums,
     };
   }
 
@@ -174,9 +172,8 @@ export class Collection {
       if (verdict.outcome === "done" || numbers[at + Line.costMicroUsd] !== -1) this.ran++;
       this.verdicts.set(slot, verdict);
       this.#file.set(slot, valueStart, valueLength, start, length);
-      this.#usage[slot * 3] = numbers[at + Line.costMicroUsd] as number;
-      this.#usage[slot * 3 + 1] = numbers[at + Line.inputTokens] as number;
-      this.#usage[slot * 3 + 2] = numbers[at + Line.outputTokens] as number;
+      for (let nth = 0; nth < LINE_NUMBERS; nth++)
+        this.#numbers[slot * LINE_NUMBERS + nth] = numbers[at + nth] as number;
     }
   }
 
@@ -186,16 +183,20 @@ export class Collection {
   ): [Verdict, string] {
     if (outcome === "done") return [isIrregular(value.text) ? DONE_IRREGULAR : DONE, encodeValue(value)];
     const message = oneSentence(this.#connection.redact(said));
-    // An error may quote the key. Its line keeps its length, so the offsets of the others hold.
-    const line = raw.toString();
-    const redacted = Buffer.from(this.#connection.redact(line));
-    if (redacted.toString() !== line) redacted.copy(raw.fill(" "));
+    this.#redact(raw);
     if ((outcome === "blocked" || outcome === "cancelled") && !this.stops.has(outcome))
       this.stops.set(outcome, { code, message });
     return [
       { outcome: storedOutcome(outcome), code, message },
       encodeValue({ ...value, error: `${code}: ${message}` }),
     ];
+  }
+
+  /** An error may quote the key. Its line keeps its length, so the offsets of the others hold. */
+  #redact(raw: Buffer): void {
+    const line = raw.toString();
+    const redacted = this.#connection.redact(line);
+    if (redacted !== line) raw.fill(" ").write(redacted);
   }
 }
 

@@ -32,8 +32,12 @@ export const Line = {
   costMicroUsd: 4,
   inputTokens: 5,
   outputTokens: 6,
+  cachedTokens: 7,
+  cacheWriteTokens: 8,
+  /** The part of the cost that is for tools. */
+  feesMicroUsd: 9,
 } as const;
-export const LINE_NUMBERS = 7;
+export const LINE_NUMBERS = 10;
 
 /** An answer that is more than plain text. Its media is cut out already, or still at a URL. */
 export type FullAnswer = Pick<Answer, "outcome" | "code" | "message" | "text" | "isToolCall" | "runId"> & {
@@ -52,12 +56,8 @@ export interface ReadAnswers {
   values: Uint8Array;
   /** The others, by their place among those lines. */
   fullAnswers: Map<number, FullAnswer>;
-  /** Lines that are not JSON, or name no request of the batch. */
-  strays: number;
-  /** The part of the lines' cost that is for tools. */
-  feesMicroUsd: number;
-  cachedTokens: number;
-  cacheWriteTokens: number;
+  /** Where in `lines` those are that are not JSON, or name no request of the batch. */
+  strays: [start: number, end: number][];
   /** The chunk ends in half a line. */
   isCut: boolean;
 }
@@ -98,8 +98,7 @@ class AnswerReader {
     const valuesStart = spool.length;
     const numbers: number[] = [];
     const fullAnswers = new Map<number, FullAnswer>();
-    let strays = 0;
-    let [fees, cachedTokens, cacheWriteTokens] = [0, 0, 0];
+    const strays: ReadAnswers["strays"] = [];
     let isCut = false;
     for (let start = 0, end = 0; start < lines.length; start = end + 1) {
       end = lines.indexOf(NEWLINE, start);
@@ -112,8 +111,7 @@ class AnswerReader {
       const slot = answer && slotOf(answer.id, token, requests);
       if (!answer || slot === undefined) {
         if (text.trim() === "") continue;
-        strays++;
-        stored.append(lines.subarray(start, end + 1));
+        strays.push([stored.append(lines.subarray(start, end + 1)), stored.length]);
         isCut = line === undefined && end === lines.length;
         continue;
       }
@@ -123,13 +121,12 @@ class AnswerReader {
       const valueLength = fullAnswer ? 0 : spool.write(encodeValue({ text: answer.text }));
       const { usage } = answer;
       const cost = answer.costMicroUsd ?? (usage ? (price ? usageCostMicroUsd(price, usage, live) : Number.NaN) : -1);
-      if (price && usage?.tools) fees += feesMicroUsd(price, usage.tools);
-      cachedTokens += usage?.cachedInputTokens ?? 0;
-      cacheWriteTokens += usage?.cacheWriteTokens ?? 0;
+      const fees = price && usage?.tools ? feesMicroUsd(price, usage.tools) : 0;
       // The key is yet to be taken out of an error's line, so only a plain answer is made short.
       const fit = fullAnswer || json !== text ? undefined : parser.fit;
       const at = fit ? shortLines.write(fit.fixed, fit.own) : stored.append(lines.subarray(start, end));
       numbers.push(slot, at, stored.length - at, valueLength, cost, usage?.inputTokens ?? 0, usage?.outputTokens ?? 0);
+      numbers.push(usage?.cachedInputTokens ?? 0, usage?.cacheWriteTokens ?? 0, fees);
     }
     return {
       lines: stored.since(),
@@ -138,9 +135,7 @@ class AnswerReader {
       values: spool.since(valuesStart),
       fullAnswers,
       strays,
-      feesMicroUsd: fees,
-      cachedTokens,
-      cacheWriteTokens,
+
       isCut,
     };
   }
