@@ -187,6 +187,18 @@ describe.skipIf(!hasChromium)("the page", () => {
     await see(page.getByRole("dialog"), "restored");
     await page.keyboard.press("Escape");
 
+    await field(page, "Search").fill("by hand");
+    await cell(page, "Typed by hand edited").waitFor();
+    await click(page, /^Open row/);
+    await page.getByText("Edit", { exact: true }).click();
+    await page.getByRole("dialog").getByRole("textbox").fill("Typed by hand again");
+    await server.ok("PUT", `/v1/jobs/${id}/cell`, { index: 200, step: "result", value: "A colleague's, by hand" });
+    await click(page, "Save the edit");
+    await see(page, "The cell has been given another value meanwhile.");
+    await click(page, "Save the edit");
+    await page.getByText("History (3)").waitFor();
+    await page.keyboard.press("Escape");
+
     await field(page, "Search").fill("s29");
     await click(page, "Choose all 11");
     await click(page, "Approve");
@@ -195,7 +207,10 @@ describe.skipIf(!hasChromium)("the page", () => {
     const results = csvOf({
       bytes: Buffer.from(await (await server.send(`/v1/jobs/${id}/outputs/results.csv`)).text()),
     });
-    expect([results[200]?.result, results[250]?.result]).toEqual(["Typed by hand", answerFor("Title for Crème jug")]);
+    expect([results[200]?.result, results[250]?.result]).toEqual([
+      "Typed by hand again",
+      answerFor("Title for Crème jug"),
+    ]);
     expect([simulator.bill().requests, (await server.job(id)).pins]).toMatchObject([
       302,
       { edited: 1, approved: 11, restored: 1 },

@@ -31,7 +31,9 @@ export function CellHistory({ index, answer, isText, version, onDecided }: Props
   const place = { index, step: answer.step, snapshot: job.snapshot };
   const values = useLoaded(() => call<History>("GET", `jobs/${job.id}/cell?${queryOf(place)}`), [version]).value
     ?.values;
-  const [typed, setTyped] = useStored<Record<string, string>>(`cell ${job.id} ${queryOf(place)}`);
+  const [typed, setTyped] = useStored<Record<string, { value: string; was?: string }>>(
+    `cell ${job.id} ${queryOf(place)}`,
+  );
   if (!values) return null;
   const { result, fields } = values.find(({ is_shown }) => is_shown)?.answer ?? answer;
   const held = fields.length > 0 ? fields : [{ name: "", value: result }];
@@ -42,7 +44,10 @@ export function CellHistory({ index, answer, isText, version, onDecided }: Props
     onDecided(said);
   }
   async function save(): Promise<void> {
-    for (const [field, value] of Object.entries(typed ?? {})) await put({ field, value }, "The edit is saved.");
+    const edits = Object.entries(typed ?? {});
+    // If the cell has changed since the typing began, the first try says so, and a second replaces it.
+    setTyped(Object.fromEntries(edits.map(([field, { value }]) => [field, { value }])));
+    for (const [field, edit] of edits) await put({ field, ...edit }, "The edit is saved.");
     setTyped(undefined);
   }
   return (
@@ -56,8 +61,10 @@ export function CellHistory({ index, answer, isText, version, onDecided }: Props
                 key={name}
                 label={name || "Text"}
                 lines={3}
-                value={typed?.[name] ?? value}
-                onChange={(text) => setTyped({ ...typed, [name]: text })}
+                value={typed?.[name]?.value ?? value}
+                onChange={(text) =>
+                  setTyped({ ...typed, [name]: { ...(typed?.[name] ?? { was: value }), value: text } })
+                }
               />
             ))}
             <button type="submit" disabled={!typed || action.isBusy}>
