@@ -51,7 +51,7 @@ export function placed({ index = 0, row, step, column, message }: Problem): stri
   return place.length > 0 ? `${place.join(", ")}: ${message}` : message;
 }
 
-function inputLine({ input, rows, detected }: CheckReport): string {
+function inputLine({ input, rows, input_rows, detected }: CheckReport): string {
   const { format, encoding, delimiter, sheet, headerRow = 1 } = detected ?? {};
   const facts = [
     format?.toUpperCase(),
@@ -60,7 +60,8 @@ function inputLine({ input, rows, detected }: CheckReport): string {
     sheet && `sheet "${sheet}"`,
     headerRow > 1 && `header on row ${headerRow}`,
   ];
-  return inert(`${input}: ${plural(rows, "row")} (${facts.filter(Boolean).join(", ")})`);
+  const share = rows < input_rows ? `${formatCount(rows)} of ` : "";
+  return inert(`${input}: ${share}${plural(input_rows, "row")} (${facts.filter(Boolean).join(", ")})`);
 }
 
 function planLines(report: CheckReport, paint: Paint): string[] {

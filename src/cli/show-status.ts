@@ -97,9 +97,10 @@ export function outputLines({ outputs }: JobStatus): string[] {
 function nextSteps(status: JobStatus, command: (verb: string) => string): string[] {
   const { state, reason, message, counts, driven } = status;
   const partial = counts.done > 0 && counts.pending > 0 ? [`To write the results so far: ${command("export")}`] : [];
+  const isSaidOfOutput = status.outputs.some(({ error }) => error?.message === message);
   if (state === "paused")
     return [
-      `Paused (${reason}). ${message}`,
+      `Paused (${reason}).${isSaidOfOutput ? "" : ` ${message}`}`,
       `To go on: ${command("run")}${reason === "budget" ? " --budget …" : ""}`,
       ...partial,
     ];

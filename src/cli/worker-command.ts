@@ -10,7 +10,7 @@ const REPEAT_AFTER_MS = 60_000;
 export function addWorkerCommand(program: Command): void {
   const worker = program
     .command("worker")
-    .description("take the steps of every job in a PostgreSQL ledger, on any number of machines")
+    .description("take the tasks of every job in a PostgreSQL ledger, on any number of machines")
     .option("--state <url>", "the ledger: postgres://… (default: ROWMILL_STATE)");
   withFlags(worker, paceFlags).action(workerCommand);
 }
@@ -18,7 +18,7 @@ export function addWorkerCommand(program: Command): void {
 async function workerCommand(given: Record<string, unknown>): Promise<void> {
   const signal = stopSignal(() =>
     log(
-      "Finishing the steps under way. Press Ctrl-C again to stop at once, which loses only the replies to live calls under way.",
+      "Finishing the tasks under way. Press Ctrl-C again to stop at once, which loses only the replies to live calls under way.",
     ),
   );
   const told = new Set<string>();

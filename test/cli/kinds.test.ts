@@ -159,6 +159,9 @@ test("a sample counts towards the full run, and never touches the job's outputs"
     json: { rows: 4, sample: true },
   });
   expect(readCsv("catalog.sample.csv").map(({ SKU }) => SKU)).toEqual(["S0", "S5", "S10", "S15"]);
+  expect((await rowmill("check", "catalog.csv", ...STEP, "--sample", "4")).stdout).toContain(
+    "catalog.csv: 4 of 20 rows",
+  );
   expect(existsSync(join(folder, "catalog.out.csv"))).toBe(false);
   await rowmill("run", "catalog.csv", "--out", "titles.csv", ...GO);
   expect(simulator.bill().requests).toBe(20);

@@ -158,6 +158,7 @@ export async function reportVariants(
     ok: problems.length === 0,
     input: first.input,
     rows: runSettings.only?.rows?.length ?? 0,
+    input_rows: first.input_rows,
     detected: first.detected,
     steps,
     estimated_cost_usd: totalCost(steps, "estimated_cost_usd"),

@@ -9,7 +9,9 @@ export interface CheckReport {
   ok: boolean;
   /** The input's file name. */
   input: string;
+  /** Those that the run covers, which for a sample or a retry are fewer than `input_rows`. */
   rows: number;
+  input_rows: number;
   /** Rows in which the input now holds the job's own output. Steps read the original there. */
   returned_rows: number;
   detected: Detected | undefined;
@@ -69,6 +71,7 @@ export function unplannedReport(problems: Problem[]): CheckReport {
     ok: false,
     input: "",
     rows: 0,
+    input_rows: 0,
     returned_rows: 0,
     detected: undefined,
     problems,

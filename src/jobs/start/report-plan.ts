@@ -35,6 +35,7 @@ export async function reportPlan(facts: PlanFacts): Promise<CheckReport> {
     ok: problems.length === 0,
     input: layout.job.input ? sourceName(layout.job.input) : "",
     rows: selection.rowCount,
+    input_rows: selection.plan.rowCount,
     returned_rows: typeof facts.changes === "object" ? facts.changes.returnedRows : 0,
     detected: layout.detected,
     problems,
