@@ -8,7 +8,8 @@ interface OpenBlob {
   descriptor: number;
   /** Of its content. */
   bytes: number;
-  isSummed: boolean;
+  /** By block, whether it has passed its checksum. Absent for a blob that has none. */
+  checked?: Uint8Array;
 }
 
 const MAX_OPEN_FILES = 64;
@@ -25,6 +26,8 @@ export class BlobRanges {
   readonly #files = new Map<string, OpenBlob>();
   /** So that a bucket is not asked once for each row. */
   readonly #missing = new Set<string>();
+  /** It outlasts `close`. The answers of a sorted file lie all over their blobs, and each block would be checked for each of them. */
+  readonly #checked = new Map<string, Uint8Array>();
   #buffer = Buffer.alloc(0);
 
   constructor(blobs: Blobs) {
@@ -82,9 +85,13 @@ export class BlobRanges {
       if (this.#files.size >= MAX_OPEN_FILES) this.close();
       const descriptor = openSync(path, "r");
       const { size } = fstatSync(descriptor);
-      const file = { key, descriptor, bytes: 0, isSummed: isSummed(key) };
+      const file: OpenBlob = { key, descriptor, bytes: isSummed(key) ? 0 : size };
       this.#files.set(key, file);
-      file.bytes = file.isSummed ? contentBytes(key, size) : size;
+      if (!isSummed(key)) return file;
+
+      file.bytes = contentBytes(key, size);
+      file.checked = this.#checked.get(key) ?? new Uint8Array(Math.ceil(file.bytes / BLOCK_BYTES));
+      this.#checked.set(key, file.checked);
       return file;
     } catch (error) {
       if ((error as NodeJS.ErrnoException).code === "ENOENT") this.#missing.add(key);
@@ -92,19 +99,23 @@ export class BlobRanges {
     }
   }
 
-  /** A range is read with the rest of the blocks that it touches, and with their checksums. */
+  /** A range is read with the rest of the blocks that it touches and with their checksums, unless all have been checked. */
   #fill(file: OpenBlob, offset: number, length: number): Buffer {
     const isWithin = offset >= 0 && length >= 0 && offset + length <= file.bytes;
     if (!isWithin || !Number.isInteger(offset) || !Number.isInteger(length)) throw new DamagedBlob(file.key);
     if (length === 0) return this.#room(0);
-    if (!file.isSummed) return readInto(this.#room(length), file, offset);
+
     const first = Math.floor(offset / BLOCK_BYTES);
     const blocks = Math.ceil((offset + length) / BLOCK_BYTES) - first;
+    let unchecked = first;
+    while (unchecked < first + blocks && file.checked?.[unchecked]) unchecked++;
+    if (!file.checked || unchecked === first + blocks) return readInto(this.#room(length), file, offset);
     const start = first * BLOCK_BYTES;
     const bytes = Math.min(blocks * BLOCK_BYTES, file.bytes - start);
     const room = this.#room(bytes + blocks * SUM_BYTES);
     const content = readInto(room.subarray(0, bytes), file, start);
     checkBlocks(file.key, first, content, readInto(room.subarray(bytes), file, file.bytes + first * SUM_BYTES));
+    file.checked.fill(1, first, first + blocks);
     return content.subarray(offset - start, offset - start + length);
   }
 

@@ -50,28 +50,29 @@ export async function* readResults(
   cells: CellView,
   indexes?: ArrayLike<number>,
   inputs?: number[],
+  ranges = new BlobRanges(blobs),
 ): AsyncGenerator<ResultRow[]> {
-  const reader = new ResultReader(blobs, cells, inputs);
+  const reader = new ResultReader(blobs, ranges, cells, inputs);
   try {
     for await (const stored of (inputs ? rowsAsRead : storedRows)(blobs, cells.plan, indexes))
       yield* reader.join(stored);
   } finally {
-    reader.ranges.close();
+    ranges.close();
   }
 }
 
 class ResultReader {
-  readonly ranges: BlobRanges;
+  readonly #ranges: BlobRanges;
   readonly #blobs: Blobs;
   readonly #cells: CellView;
 
   readonly #inputs: number[] | undefined;
 
-  constructor(blobs: Blobs, cells: CellView, inputs: number[] | undefined) {
+  constructor(blobs: Blobs, ranges: BlobRanges, cells: CellView, inputs: number[] | undefined) {
     this.#inputs = inputs;
     this.#blobs = blobs;
     this.#cells = cells;
-    this.ranges = new BlobRanges(blobs);
+    this.#ranges = ranges;
   }
 
   async *join(stored: StoredRows): AsyncGenerator<ResultRow[]> {
@@ -83,7 +84,7 @@ class ResultReader {
       const piece = this.#withoutAnswers(stored, from, wanted, pinned);
       if (pinned.size > 0) await this.#fillPinned(pinned);
       try {
-        for (const [answers, list] of wanted) await locateAnswers(this.ranges, answers, list);
+        for (const [answers, list] of wanted) await locateAnswers(this.#ranges, answers, list);
         let start = 0;
         for (const end of this.#cuts(piece.length, wanted)) {
           const part = end - start < piece.length ? within(wanted, start, end) : wanted;
@@ -103,7 +104,7 @@ class ResultReader {
   }
 
   async #fillPinned(pinned: Map<StepResult, StoredValue>): Promise<void> {
-    const values = await readStoredValues(this.ranges, jobHashOf(this.#cells.plan), [...pinned.values()]);
+    const values = await readStoredValues(this.#ranges, jobHashOf(this.#cells.plan), [...pinned.values()]);
     for (const [nth, result] of [...pinned.keys()].entries()) Object.assign(result, values[nth]);
   }
 
@@ -172,7 +173,7 @@ class ResultReader {
       result.status === "failed" || states.stateAt(request) === State.done;
     const values = new Map<StepResult, AnswerValue>();
     for (const [answers, list] of wanted) {
-      await readValues(this.ranges, answers, list, (answer, value) => {
+      await readValues(this.#ranges, answers, list, (answer, value) => {
         const { result, request } = answer;
         if (states.objects(request) && routeOf(plan, request).origin === "judge") {
           result.error += ` ${objectionIn(states.textOf(request, value), VERDICT_SCHEMA)}`;
@@ -191,7 +192,7 @@ class ResultReader {
         if (resultLines && (value.media || value.hidesLine)) values.set(result, value);
       });
       if (!resultLines) continue;
-      const lines = await readLines(this.ranges, answers, list);
+      const lines = await readLines(this.#ranges, answers, list);
       for (const [at, answer] of list.entries())
         if (lines[at] && isShown(answer) && !values.get(answer.result)?.hidesLine) answer.result.line = lines[at];
     }

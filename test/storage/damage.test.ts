@@ -63,6 +63,22 @@ test.each([0, 1, 4095, 4096, 4097, 8192])("a blob of %i bytes reads back, and no
   }
 });
 
+test("a block that has passed its checksum does not vouch for the next", async () => {
+  const blobs = await openBlobs(scratch(), {});
+  await blobs.put("plans/a.crc", Buffer.alloc(10_000, "a"));
+  spoil(
+    await blobs.path("plans/a.crc"),
+    flip(() => 8000),
+  );
+  const ranges = new BlobRanges(blobs);
+  for (let pass = 0; pass < 2; pass++) {
+    for (const offset of [0, 4094, 8192]) expect(await ranges.read("plans/a.crc", offset, 2, String)).toBe("aa");
+    for (const offset of [4095, 4096, 8191])
+      await expect(ranges.read("plans/a.crc", offset, 2, String)).rejects.toMatchObject({ code: "plan_damaged" });
+    ranges.close();
+  }
+});
+
 test.each(["changed", "zeroed", "cut"])("a feed's history that is %s leaves the feed as it was", async (harm) => {
   const { folder, job, run, save, simulator } = await finished();
   job.outputs = [{ path: "meta.csv", format: "meta", columns: { id: "{{SKU}}", title: "{{result}}" } }];

@@ -76,6 +76,7 @@ export class OwnOutput {
   readonly changedColumns = new WordList();
   readonly #columnSets = new Map<string, number>();
   readonly #blobs: Blobs;
+  readonly #ranges: BlobRanges;
   readonly #earlier: Cells;
   readonly #past: PastCells[];
   readonly #comparison: Comparison;
@@ -96,6 +97,7 @@ export class OwnOutput {
   constructor(blobs: Blobs, { cells: earlier, past }: Earlier, comparison: Comparison, after: ResultLayout) {
     this.#layout = after;
     this.#blobs = blobs;
+    this.#ranges = new BlobRanges(blobs);
     // An answer may have been delivered before the check that it now fails was added.
     this.#earlier = earlier.under();
     this.#past = past;
@@ -218,7 +220,7 @@ export class OwnOutput {
       indexes.map((index) => (index < 0 ? undefined : cellText(cells[index])));
 
     let next = 0;
-    for await (const piece of readResults(this.#blobs, this.#earlier, wanted)) {
+    for await (const piece of readResults(this.#blobs, this.#earlier, wanted, undefined, this.#ranges)) {
       for (const result of piece) {
         const row = known[next++] as Doubtful;
         const [own = [], ofLeader = []] = [read.get(row.earlier), read.get(leaderOfRow(row.earlier))];
@@ -278,7 +280,6 @@ export class OwnOutput {
     this.#pastIndexes ??= indexByRow(this.#past);
     const past = await this.#pastIndexes;
     const { steps } = this.#earlier.plan.layout;
-    const ranges = new BlobRanges(this.#blobs);
     try {
       for (const row of doubtful) {
         const labels = this.#names.filter(({ after }) => !isBlankLabel(after, firstIndex + row.at));
@@ -286,7 +287,7 @@ export class OwnOutput {
           labels.flatMap(({ after }) => each.byRow.all(after, firstIndex + row.at).map((nth) => ({ ...each, nth }))),
         );
         for (const { cells, index, nth } of found.slice(0, MAX_PAST_CELLS)) {
-          const { requests, values } = await index.read(ranges, nth);
+          const { requests, values } = await index.read(this.#ranges, nth);
           if (values)
             row.before ??= this.#comparison.columns.map((column) =>
               Object.hasOwn(values, column) ? values[column] : undefined,
@@ -299,7 +300,7 @@ export class OwnOutput {
         }
       }
     } finally {
-      ranges.close();
+      this.#ranges.close();
     }
   }
 
@@ -309,17 +310,16 @@ export class OwnOutput {
       for (const [blob, slot, step, schema] of row.answers)
         addToGroup(byBlob, blob, Object.assign(new StoredAnswer(slot), { row, step, schema }));
     }
-    const ranges = new BlobRanges(this.#blobs);
     try {
       for (const [blob, wanted] of byBlob)
-        await readIntactAnswers(ranges, blob, wanted, ({ row, step, schema }, value) => {
+        await readIntactAnswers(this.#ranges, blob, wanted, ({ row, step, schema }, value) => {
           const { media = [] } = value;
           // Which of these the cell showed depends on the format that stored it.
           for (const text of new Set([value.text ?? "", tidyText(value, schema)]))
             this.#deliverEarlier(row, step, text, media);
         });
     } finally {
-      ranges.close();
+      this.#ranges.close();
     }
   }
 
