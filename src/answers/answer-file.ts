@@ -158,6 +158,12 @@ export class AnswerFileWriter {
     this.#index[slot * INDEX_NUMBERS + RAW + 1] = rawLength;
   }
 
+  /** `set`, for a value that is a part of its line. Both starts count as `rawStart` does there. */
+  setWithinLine(slot: number, valueStart: number, valueLength: number, rawStart: number, rawLength: number): void {
+    this.set(slot, -1, valueLength, rawStart, rawLength);
+    this.#index[slot * INDEX_NUMBERS + VALUE] = this.#bytes + valueStart;
+  }
+
   /** The caller may start the next write before this one is done. */
   writeLines(lines: Uint8Array): Promise<void> {
     this.#bytes += lines.length;

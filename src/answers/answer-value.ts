@@ -25,8 +25,10 @@ export function encodeValue(value: AnswerValue): string {
   return isPlain ? `T${value.text ?? ""}` : JSON.stringify(value);
 }
 
+/** A value may also be a part of a short line: a zero byte, and then the text as the line's JSON spells it. */
 export function decodeValue(bytes: Buffer, start: number, end: number): AnswerValue {
   if (start === end) return {};
   if (bytes[start] === 0x54) return { text: bytes.toString("utf8", start + 1, end) };
+  if (bytes[start] === 0) return { text: JSON.parse(`"${bytes.toString("utf8", start + 1, end)}"`).toWellFormed() };
   return JSON.parse(bytes.toString("utf8", start, end));
 }

@@ -17,16 +17,26 @@ export class ShortLineWriter {
     this.#spool = spool;
   }
 
-  /** Returns where in the spool the line starts. It ends at the spool's end. */
-  write(frame: readonly string[], fillings: string[]): number {
+  /** Gives where in the spool the line starts, and where the filling at `marked` is, with the joint before it. */
+  write(
+    frame: readonly string[],
+    fillings: string[],
+    marked = -1,
+  ): { start: number; marked?: [start: number, bytes: number] } {
+    const spool = this.#spool;
     let known = this.#frames.get(frame);
     if (!known) {
-      known = { start: this.#spool.length, bytes: this.#spool.write(frame.join(JOINT)) };
+      known = { start: spool.length, bytes: spool.write(frame.join(JOINT)) };
       this.#frames.set(frame, known);
     }
-    const start = this.#spool.length;
-    this.#spool.write(["", start - known.start, known.bytes, ...fillings].join(JOINT));
-    return start;
+    const start = spool.length;
+    spool.write(
+      ["", start - known.start, known.bytes, ...(marked < 0 ? fillings : fillings.slice(0, marked))].join(JOINT),
+    );
+    if (marked < 0) return { start };
+    const place: [number, number] = [spool.length, spool.write(JOINT) + spool.write(fillings[marked] as string)];
+    spool.write(["", ...fillings.slice(marked + 1)].join(JOINT));
+    return { start, marked: place };
   }
 }
 

@@ -31,8 +31,8 @@ interface Shape {
  * What `parse` returns is overwritten by the next call.
  */
 export class RepeatParser {
-  /** If the last text fitted a shape: the pieces that all such texts share, and its own pieces, which go between them. */
-  fit: { fixed: readonly string[]; own: string[] } | undefined;
+  /** If the last text fitted a shape: the pieces that all such texts share, its own pieces between them, and what each stands for. */
+  fit: { fixed: readonly string[]; own: string[]; values: unknown[] } | undefined;
   #shapes: Shape[] = [];
   #credit = 0;
 
@@ -44,12 +44,14 @@ export class RepeatParser {
       const match = pattern.exec(text);
       if (!match) continue;
       const own: string[] = [];
+      const values: unknown[] = [];
       for (const { holder, key, isNumber } of places) {
         const source = match[own.length + 1] as string;
         own.push(source);
         holder[key] = isNumber ? Number(source) : source.includes("\\") ? JSON.parse(`"${source}"`) : source;
+        values.push(holder[key]);
       }
-      this.fit = { fixed, own };
+      this.fit = { fixed, own, values };
       return value;
     }
     const value: unknown = JSON.parse(text);

@@ -23,6 +23,7 @@ test("result lines come out as the provider sent them, though they are stored in
   const { rowmill, read, folder, simulator, environment } = await workshop({
     "in.jsonl": requests.map((request) => JSON.stringify(request)).join("\n"),
   });
+  simulator.inject("breaks_check", { match: "01 crème", text: 'A "long"\nanswer. '.repeat(40), times: Infinity });
   await rowmill("run", "in.jsonl", "--out", "out.jsonl", "--yes", "--no-pilot", ...QUICK);
 
   const get = (path: string) =>
@@ -47,6 +48,26 @@ test("result lines come out as the provider sent them, though they are stored in
   const stored = readdirSync(answers).reduce((sum, name) => sum + statSync(join(answers, name)).size, 0);
   expect(stored).toBeLessThan(sent.length / 2);
 });
+
+test.each(["openai", "anthropic", "gemini"] as const)(
+  "a long answer of %s is stored once, and read back whole",
+  async (provider) => {
+    const { run, rows, simulator, folder } = await mill({ provider, rows: 1500 });
+    const text = 'Crème "🍵" \\ and a\nline. '.repeat(100);
+    simulator.inject("line_repeated", { match: "77", times: Infinity });
+    simulator.inject("breaks_check", { match: "5.", text: `${text}\ud83c.`, times: Infinity });
+    simulator.inject("breaks_check", { text: `${text}End.`, times: 1200 });
+    await run({ pilot: false });
+
+    const endings = (await rows()).map(({ Name, result }) => result?.replace(answerFor(`Say ${Name}.`), ""));
+    const counts = ["", ` ${text}\ufffd.`, ` ${text}End.`].map((end) => endings.filter((each) => each === end).length);
+    expect(counts).toEqual([151, 149, 1200]);
+    const answers = join(folder, ".rowmill/blobs/answers");
+    const stored = readdirSync(answers).map((name) => readFileSync(join(answers, name), "latin1"));
+    // The lines that come before their shape is known are stored whole, beside their values.
+    expect(stored.join().split("End.").length).toBeLessThan(1200 * 1.5);
+  },
+);
 
 test("a stored short line is read with its frame, and a whole one as it is", async () => {
   const blobs = new FolderBlobs(scratch());

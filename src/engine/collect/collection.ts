@@ -159,7 +159,8 @@ export class Collection {
       let verdict = DONE;
       let valueStart = nextValue;
       let valueLength = numbers[at + Line.valueLength] as number;
-      nextValue += valueLength;
+      const startInLines = numbers[at + Line.valueStart] as number;
+      if (startInLines < 0) nextValue += valueLength;
       const fullAnswer = valueLength === 0 ? fullAnswers.get(at / LINE_NUMBERS) : undefined;
       if (fullAnswer) {
         const [own, text] = this.#fullAnswer(fullAnswer, asBuffer(lines).subarray(start, start + length));
@@ -171,7 +172,8 @@ export class Collection {
       if (!before) this.answered++;
       if (verdict.outcome === "done" || numbers[at + Line.costMicroUsd] !== -1) this.ran++;
       this.verdicts.set(slot, verdict);
-      this.#file.set(slot, valueStart, valueLength, start, length);
+      if (startInLines < 0) this.#file.set(slot, valueStart, valueLength, start, length);
+      else this.#file.setWithinLine(slot, startInLines, valueLength, start, length);
       for (let nth = 0; nth < LINE_NUMBERS; nth++)
         this.#numbers[slot * LINE_NUMBERS + nth] = numbers[at + nth] as number;
     }

@@ -36,8 +36,10 @@ export const Line = {
   cacheWriteTokens: 8,
   /** The part of the cost that is for tools. */
   feesMicroUsd: 9,
+  /** Where in the lines its value starts, or -1 for one that is stored apart. */
+  valueStart: 10,
 } as const;
-export const LINE_NUMBERS = 10;
+export const LINE_NUMBERS = 11;
 
 /** An answer that is more than plain text. Its media is cut out already, or still at a URL. */
 export type FullAnswer = Pick<Answer, "outcome" | "code" | "message" | "text" | "isToolCall" | "runId"> & {
@@ -65,6 +67,10 @@ export interface ReadAnswers {
 const NEWLINE = 0x0a;
 /** Searching for media costs as much as reading a line of text, so it is done unprompted only when a line is this long. */
 const LONG_LINE_BYTES = 64 * 1024;
+const HEAVY_LINE_BYTES = 2048;
+
+/** A shorter answer is stored a second time, in slot order, where an export finds it sooner. */
+const LONG_ANSWER_CHARACTERS = 500;
 
 const parser = new RepeatParser();
 
@@ -74,8 +80,8 @@ export const readAnswersTask: ChunkTask<AnswersSetup, LineChunk, ReadAnswers> = 
     const reader = new AnswerReader(setup);
     return (chunk) => reader.read(chunk);
   },
-  // Decoding and hashing an image is. Short lines cost more to hand over, and to compile the code for twice, than is saved.
-  isHeavy: ({ lines }) => !asBuffer(lines).subarray(0, LONG_LINE_BYTES).includes(NEWLINE),
+  // An image or a long answer is. Short lines cost more to hand over, and to compile the code for twice, than is saved.
+  isHeavy: ({ lines }) => !asBuffer(lines).subarray(0, HEAVY_LINE_BYTES).includes(NEWLINE),
 };
 
 class AnswerReader {
@@ -118,15 +124,21 @@ class AnswerReader {
       if (!this.#expectsMedia && answer.media?.some((item) => "data" in item)) return this.#readForMedia(chunk);
       const fullAnswer = unlessPlain(answer, files);
       if (fullAnswer) fullAnswers.set(numbers.length / LINE_NUMBERS, fullAnswer);
-      const valueLength = fullAnswer ? 0 : spool.write(encodeValue({ text: answer.text }));
+
       const { usage } = answer;
       const cost = answer.costMicroUsd ?? (usage ? (price ? usageCostMicroUsd(price, usage, live) : Number.NaN) : -1);
       const fees = price && usage?.tools ? feesMicroUsd(price, usage.tools) : 0;
       // The key is yet to be taken out of an error's line, so only a plain answer is made short.
       const fit = fullAnswer || json !== text ? undefined : parser.fit;
-      const at = fit ? shortLines.write(fit.fixed, fit.own) : stored.append(lines.subarray(start, end));
+      const isLong = (answer.text?.length ?? 0) >= LONG_ANSWER_CHARACTERS;
+      const short = fit && shortLines.write(fit.fixed, fit.own, isLong ? fit.values.indexOf(answer.text) : -1);
+      const at = short?.start ?? stored.append(lines.subarray(start, end));
+      const [valueStart, valueLength] = short?.marked ?? [
+        -1,
+        fullAnswer ? 0 : spool.write(encodeValue({ text: answer.text })),
+      ];
       numbers.push(slot, at, stored.length - at, valueLength, cost, usage?.inputTokens ?? 0, usage?.outputTokens ?? 0);
-      numbers.push(usage?.cachedInputTokens ?? 0, usage?.cacheWriteTokens ?? 0, fees);
+      numbers.push(usage?.cachedInputTokens ?? 0, usage?.cacheWriteTokens ?? 0, fees, valueStart);
     }
     return {
       lines: stored.since(),
