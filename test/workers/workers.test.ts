@@ -131,7 +131,7 @@ describe.skipIf(!hasPostgres)("on PostgreSQL", () => {
       const worker = shop.spawnWorker();
       await expect.poll(() => asked, SOON).toBe(count);
       worker.child.kill("SIGTERM");
-      await expect.poll(() => worker.output.stderr, SOON).toContain("Finishing the steps under way");
+      await expect.poll(() => worker.output.stderr, SOON).toContain("Finishing the tasks under way");
       return worker;
     }
     const drained = await signalledInDownload("a.csv", 1);
