@@ -5,6 +5,7 @@ import { chainBill } from "./bill.ts";
 import { storedChecks } from "./checks.ts";
 import { deadlines } from "./deadlines.ts";
 import { features, fullLedger, laterWeeks, quickCommands } from "./features.ts";
+import { interfaces } from "./interfaces.ts";
 import { pacing } from "./pacing.ts";
 import { pipelineFlow, pipelineSizes } from "./pipelines.ts";
 import { checkRace, imageRace, liveRace, textRace, variedRaces, waitRace } from "./races.ts";
@@ -30,6 +31,8 @@ const BENCHMARKS: Record<string, () => Promise<void>> = {
   large: () => textRace(2_000_000, rounds, []),
   features: () => features(20_000),
   "features-large": () => features(200_000),
+  interfaces: () => interfaces(20_000, values.only),
+  "interfaces-large": () => interfaces(200_000, values.only),
   weeks: () => laterWeeks(500_000),
   sources: () => sources(20_000),
   "sources-large": () => sources(200_000),

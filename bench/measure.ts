@@ -20,6 +20,8 @@ export type Double = SimulatorOptions & { bare?: { answerCharacters?: number } }
 
 export interface Bench {
   folder: string;
+  /** The keys and hosts that lead to the simulator. */
+  environment: Record<string, string>;
   /** Runs a whole process under GNU time. Throws unless it exits with `code`. */
   measure(command: string[], code?: number): Measurement;
   bill(): Promise<Bill>;
@@ -62,7 +64,7 @@ export async function withBench<T>(options: Double, use: (bench: Bench) => Promi
   }
 
   try {
-    return await use({ folder, measure, bill });
+    return await use({ folder, environment, measure, bill });
   } finally {
     simulator.disconnect();
     rmSync(folder, { recursive: true, force: true });

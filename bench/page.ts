@@ -1,34 +1,15 @@
-import { fork, spawn } from "node:child_process";
-import { once } from "node:events";
-import { mkdtempSync, openAsBlob, readFileSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
-import { setTimeout } from "node:timers/promises";
+import { openAsBlob, readFileSync } from "node:fs";
 import { chromium } from "playwright-core";
 import { catalog, PROMPT } from "./inputs.ts";
-import { median, ROWMILL } from "./measure.ts";
-
-const KEY = "key-of-the-benchmark";
+import { median, withBench } from "./measure.ts";
+import { SERVICE_KEY, type Service, withService } from "./service.ts";
 
 /** A finished job in Chromium: searches, a jump, an edit, and the frames of a scroll. */
-export async function largePage(rows: number): Promise<void> {
-  const folder = mkdtempSync(join(tmpdir(), "rowmill-bench-"));
-  const simulator = fork(join(import.meta.dirname, "simulator-process.mjs"), ["{}"], { execArgv: [] });
-  const [environment] = await once(simulator, "message");
-  const [node = "", cli = ""] = ROWMILL;
-  const env = { ...environment, TMPDIR: tmpdir(), ROWMILL_API_KEY: KEY };
-  const server = spawn(node, [cli, "serve", "--port", "0", "--json"], {
-    cwd: folder,
-    env,
-    stdio: ["ignore", "pipe", "ignore"],
-  });
-  const { url } = JSON.parse((await once(server.stdout, "data"))[0]);
-  async function call(method: string, path: string, body?: object): Promise<{ id: string; state: string }> {
-    const sent = body instanceof Blob ? body : JSON.stringify(body);
-    return (
-      await fetch(`${url}/v1/${path}`, { method, headers: { authorization: `Bearer ${KEY}` }, body: sent })
-    ).json() as never;
-  }
+export function largePage(rows: number): Promise<void> {
+  return withBench({}, (bench) => withService(bench, [], (service) => timePage(service, rows)));
+}
+
+async function timePage({ url, pid, call, until }: Service, rows: number): Promise<void> {
   const browser = await chromium.launch({ executablePath: process.env.CHROMIUM ?? "/usr/bin/chromium" });
   try {
     const { id } = await call("POST", "jobs", {
@@ -39,15 +20,11 @@ export async function largePage(rows: number): Promise<void> {
       budget_usd: 1000,
     });
     await call("PUT", `jobs/${id}/input?name=catalog.csv`, await openAsBlob(await catalog(rows)));
-    for (
-      let job = await call("POST", `jobs/${id}/start`);
-      job.state === "running";
-      job = await call("GET", `jobs/${id}`)
-    )
-      await setTimeout(200);
+    await call("POST", `jobs/${id}/start`);
+    await until(`jobs/${id}`, ({ state }) => state === "running");
 
     const page = await browser.newPage({ viewport: { width: 1400, height: 900 }, bypassCSP: true });
-    await page.goto(`${url}/#key=${KEY}`);
+    await page.goto(`${url}/#key=${SERVICE_KEY}`);
     async function time(name: string, act: () => Promise<unknown>, shown: string | RegExp): Promise<void> {
       const startedMs = performance.now();
       await act();
@@ -91,13 +68,9 @@ export async function largePage(rows: number): Promise<void> {
       `${rows} rows: frames of a scroll: median ${median(gaps).toFixed(0)} ms, p95 ${gaps[Math.floor(0.95 * gaps.length)]?.toFixed(0)} ms`,
     );
     console.log(
-      `${rows} rows: the process that answers calls: ${/VmHWM:\s*(.*)/.exec(readFileSync(`/proc/${server.pid}/status`, "utf8"))?.[1]}`,
+      `${rows} rows: the process that answers calls: ${/VmHWM:\s*(.*)/.exec(readFileSync(`/proc/${pid}/status`, "utf8"))?.[1]}`,
     );
   } finally {
     await browser.close();
-    server.kill();
-    await once(server, "close");
-    simulator.disconnect();
-    rmSync(folder, { recursive: true, force: true });
   }
 }

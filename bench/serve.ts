@@ -1,45 +1,25 @@
 // Times the API while one large job is planned, sent and collected: `npm run build && npx tsx bench/serve.ts [ROWS]`.
-import { fork, spawn } from "node:child_process";
-import { once } from "node:events";
-import { mkdtempSync, openAsBlob, rmSync } from "node:fs";
-import { loadavg, tmpdir } from "node:os";
-import { join } from "node:path";
+import { openAsBlob } from "node:fs";
+import { loadavg } from "node:os";
 import { setTimeout } from "node:timers/promises";
 import { seededRandom } from "../src/simulator/random.ts";
 import { catalog, PROMPT } from "./inputs.ts";
-import { ROWMILL } from "./measure.ts";
+import { type Bench, withBench } from "./measure.ts";
+import { type Service, withService } from "./service.ts";
 
 const ROWS = Number(process.argv[2] ?? 500_000);
-const KEY = "key-of-the-benchmark";
+
 const MAX_P99_MS = 100;
 /** Each kind of call has a caller of its own, who waits this long on average between calls. */
 const BETWEEN_CALLS_MS = 100;
 
 const input = await catalog(ROWS);
-const folder = mkdtempSync(join(tmpdir(), "rowmill-bench-"));
+
 // The queue takes about a third of the job, so that sending and collecting go on side by side.
 const simulated = { runMs: 4000, maxQueuedTokens: ROWS * 45 };
-const simulator = fork(join(import.meta.dirname, "simulator-process.mjs"), [JSON.stringify(simulated)], {
-  execArgv: [],
-});
-const [environment] = await once(simulator, "message");
-const [node = "", cli = ""] = ROWMILL;
-const server = spawn(node, [cli, "serve", "--port", "0", "--poll", "500ms", "--json"], {
-  cwd: folder,
-  env: { ...environment, ROWMILL_API_KEY: KEY },
-  stdio: ["ignore", "pipe", "ignore"],
-});
-const { url } = JSON.parse((await once(server.stdout, "data"))[0]);
+await withBench(simulated, (bench) => withService(bench, ["--poll", "500ms"], (service) => timeCalls(bench, service)));
 
-async function call(method: string, path: string, body?: object): Promise<Record<string, unknown>> {
-  const sent = body instanceof Blob ? body : JSON.stringify(body);
-  const reply = await fetch(`${url}/v1/${path}`, { method, headers: { authorization: `Bearer ${KEY}` }, body: sent });
-  const text = await reply.text();
-  if (!reply.ok) throw new Error(`${method} ${path}: ${text}`);
-  return JSON.parse(text);
-}
-
-try {
+async function timeCalls({ environment }: Bench, { call }: Service): Promise<void> {
   // One row in 5,000 fails, so a page of failed rows is read from all over the job: the worst case.
   for (const match of ["0777:", "5777:"]) {
     const body = JSON.stringify({ name: "refused", match, times: "always" });
@@ -84,9 +64,4 @@ try {
     console.log(`${name.padEnd(18)}${String(times.length).padStart(5)} calls   ${figures.join("   ")}`);
     if (p99 > MAX_P99_MS) process.exitCode = 1;
   }
-} finally {
-  server.kill();
-  await once(server, "close");
-  simulator.disconnect();
-  rmSync(folder, { recursive: true, force: true });
 }
