@@ -4,6 +4,7 @@ import type { JobRecord } from "../ledger/jobs/job-record.ts";
 import { listJobs } from "../ledger/jobs/jobs.ts";
 import { openLedgerIfAny } from "../ledger/open-ledger.ts";
 import { RowmillError } from "../problems/rowmill-error.ts";
+import { checkOptions } from "./check-options.ts";
 import { type Located, locateJob } from "./locate-job.ts";
 import { stepsDigest } from "./nameless-jobs.ts";
 import type { LedgerOptions, PlanOptions, Target } from "./options.ts";
@@ -14,6 +15,7 @@ export async function locateByName(
   target: Target,
   options: LedgerOptions & Pick<PlanOptions, "folder">,
 ): Promise<Located> {
+  checkOptions(options);
   // The functions of a job that has a name must not be kept under that of the nameless ones.
   const unnamed = locateJob(target, {
     ...options,

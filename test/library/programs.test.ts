@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { type Job, mapRows, results, run } from "../../src/index.ts";
+import { type Job, mapRows, results, retry, run } from "../../src/index.ts";
 import { answerFor } from "../../src/simulator/answers/answer-for.ts";
 import { mill } from "../support/mill.ts";
 import { CLI } from "../support/rowmill.ts";
@@ -119,4 +119,23 @@ test("mapRows sends a failed row again only when told to", async () => {
     ["done", 4],
     ["done", 4],
   ]);
+});
+
+test.each([
+  [{ budget: 0 }, "There is no option budget. Did you mean budgetUsd?"],
+  [{ budget_usd: 0 }, "There is no option budget_usd. Did you mean budgetUsd?"],
+  [{ keep_done: true }, "There is no option keep_done. Did you mean keepDone?"],
+  [{ noWait: true }, "There is no option noWait. Did you mean wait?"],
+  [{ yes: "false" }, "The option yes must be true or false."],
+  [{ rows: "23" }, "The option rows must be a list."],
+  [{ set: "max_output_tokens=20" }, "The option set must be a list."],
+  [{ deadline: new Date(0) }, "The option deadline must be text."],
+])("a program without types that passes %o buys nothing", async (wrong, message) => {
+  const { options, simulator } = await mill();
+  const job = { name: "titles", steps: { title: { model, prompt: "{{name}}" } } };
+  await run(job, { ...options, rows: products(3), verbose: true });
+  const refusal = { code: "invalid_option", message };
+  await expect(run(job, { ...options, rows: products(5), ...wrong })).rejects.toMatchObject(refusal);
+  await expect(retry(job, { ...options, rows: ["2"], ...wrong })).rejects.toMatchObject(refusal);
+  expect(simulator.bill().requests).toBe(3);
 });

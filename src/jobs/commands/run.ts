@@ -37,8 +37,8 @@ const PAUSES_TO_THINK_AGAIN = ["cancelled_at_provider", "all_failed", "rows_pend
  * Throws a `RowmillError` if nothing could be started.
  */
 export async function run(target: Target, options: RunOptions = {}): Promise<JobStatus> {
-  const runSettings = runSettingsOf(options);
   const named = await locateByName(target, options);
+  const runSettings = runSettingsOf(options);
   const located = options.input && named.source.kind === "dataFile" ? named : await requireTarget(named);
   const work = async (session: Session): Promise<JobStatus> => {
     await begin(session, runSettings, options).catch(async (error: unknown) => {
