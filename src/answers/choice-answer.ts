@@ -25,6 +25,8 @@ interface Lookup {
   exact: Map<string, Chosen>;
   /** Holds nothing for a spelling that several labels share. */
   folded: Map<string, Chosen | undefined>;
+  /** Whole answers that have been met. Every command reads each cell's, and a model spells a choice in few ways. */
+  met: Map<string, Chosen>;
 }
 
 const lookups = new WeakMap<JsonObject, Lookup>();
@@ -65,18 +67,21 @@ export function chosenIn(answer: string, schema: JsonObject & { [MENU_KEY]: Stor
     lookup = lookupOf(schema[MENU_KEY]);
     lookups.set(schema, lookup);
   }
+  const met = lookup.met.get(answer);
+  if (met) return met;
   const named = namedIn(answer);
   const trimmed = named.trim();
   const unquoted = QUOTED.exec(trimmed)?.slice(1).join("").trim() ?? trimmed;
   for (const spelling of [named, trimmed, unquoted]) {
     const chosen = lookup.exact.get(spelling) ?? lookup.folded.get(fold(spelling));
+    if (chosen && lookup.met.size < 4 * lookup.exact.size) lookup.met.set(answer, chosen);
     if (chosen) return chosen;
   }
   return undefined;
 }
 
 function lookupOf({ prefix, choices }: StoredMenu): Lookup {
-  const lookup: Lookup = { exact: new Map(), folded: new Map() };
+  const lookup: Lookup = { exact: new Map(), folded: new Map(), met: new Map() };
   for (const [label, short, isBranch = false] of choices) {
     const chosen = { text: short.replace(USUAL, () => prefix + label), isBranch };
     const folded = fold(label);

@@ -17,8 +17,9 @@ import type { Advice } from "../problems/remedies.ts";
 import type { CellView, Resolved } from "./cell-view.ts";
 import type { CellChecker } from "./checks/cell-checker.ts";
 import { type CheckFault, FailedChecks } from "./checks/failed-checks.ts";
+import type { PinKind } from "./decisions/decision-log.ts";
 import { PinOverlay } from "./decisions/pin-overlay.ts";
-import type { Pin, PinKind, Pins, Staleness } from "./decisions/pins.ts";
+import type { Pin, Pins, Staleness } from "./decisions/pins.ts";
 import type { Standing } from "./pipeline/follow-ups.ts";
 import { FollowUps } from "./pipeline/follow-ups.ts";
 import { answerLabel, Gate, Gates } from "./pipeline/gates.ts";
@@ -147,9 +148,11 @@ export class Cells implements CellView {
   }
 
   /** As with any redo, a cell whose pin was lifted keeps its value until a new answer is in, or its basis changes. */
-  #awaitsRedo(position: number, { entry: { had }, stale, hasSameStep }: Pin, { latest }: Resolved): boolean {
-    if (!had || stale || !hasSameStep || latest === State.done || latest === State.skipped || latest === State.invalid)
+  #awaitsRedo(position: number, pin: Pin, { latest }: Resolved): boolean {
+    if (pin.stale || !pin.hasSameStep || latest === State.done || latest === State.skipped || latest === State.invalid)
       return false;
+    const { had } = pin.outcome;
+    if (!had) return false;
     const { plan } = this;
     const isNewAnswer = (request: number): boolean =>
       this.isUsable(position, request) &&

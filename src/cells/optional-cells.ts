@@ -25,7 +25,7 @@ const FACTS: Record<OptionalFact, (subject: Subject) => Cell> = {
     const cited = receipts.get(shownRequest(cells, position))?.citations;
     return (cited ?? []).map(({ url, title }) => url || title).join("\n");
   },
-  edited: ({ cells, position }) => jsonCell(cells.resolve(position).pin?.entry.value.isEdited ?? false),
+  edited: ({ cells, position }) => jsonCell(cells.resolve(position).pin?.has("isEdited") ?? false),
   approved: ({ cells, position }) => jsonCell(cells.pinAt(position)?.kind === "approval"),
   stale: ({ cells, position }) => jsonCell(cells.pinAt(position)?.stale !== undefined),
 };

@@ -59,7 +59,7 @@ export function requestsOf({ plan, states, leaders }: Cells, position: number): 
 export function shownRequest(cells: Cells, position: number): number {
   const { status, request, pin } = cells.resolve(position);
   if (!pin) return status === "done" ? request : -1;
-  const isPinned = (each: number): boolean => labelOfAnswer(cells, each).join() === pin.entry.value.label.join();
+  const isPinned = (each: number): boolean => labelOfAnswer(cells, each).join() === pin.outcome.value.label.join();
   return cells.plan.chains.of(position).findLast(isPinned) ?? -1;
 }
 

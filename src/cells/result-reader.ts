@@ -137,7 +137,7 @@ class ResultReader {
         if (numbers[row] === plan.layout.detected.totalRow) result.error = TOTAL_ROW;
         results.push(result);
         const asked = latest === State.failed ? this.#cells.askedAt(position) : -1;
-        if (pin) pinned.set(result, pin.entry.value);
+        if (pin) pinned.set(result, pin.outcome.value);
         else if (status === "done") want(request, result);
         // An answer that failed a check has no error of its own, and is not shown.
         const isJudge = asked >= 0 && routeOf(plan, asked).origin === "judge";

@@ -19,9 +19,7 @@ export async function cellsOfRow(ledger: Ledger, plan: Plan, index: number): Pro
   // Pins find their rows among all the plan's.
   const overlay = new PinOverlay();
   await overlay.load(ledger, { plan, leaders });
-  const { pins } = overlay;
-  for (const position of pins?.placed.keys() ?? [])
-    if (!rows.has(Math.floor(position / width))) pins?.placed.delete(position);
+  const pins = overlay.pins?.filter((position) => rows.has(Math.floor(position / width)));
   const count = cellCount(plan);
   for (let request = 0; request < plan.requests.length; request++) {
     const position = plan.chains.placeOf(request) % count;

@@ -24,8 +24,8 @@ export async function withdrawnRows(blobs: Blobs, cells: Cells, rows: ResultRow[
   for (const [nth, row] of rows.entries()) {
     const values: CellValue[][] = [];
     for (const [step, { status }] of row.results.entries()) {
-      const pin = pins?.placed.get(leaderOf(leaders, row.index * plan.layout.steps.length + step));
-      const edits = status !== "done" && pin?.entry.isLifted && pin.entry.value.isEdited ? [pin] : [];
+      const pin = pins?.at(leaderOf(leaders, row.index * plan.layout.steps.length + step));
+      const edits = status !== "done" && pin?.has("isLifted") && pin.has("isEdited") ? [pin] : [];
       const answered = (requests[nth]?.[step] ?? []).flatMap((request) => {
         const value = answers.get(request);
         return value ? { text: states.textOf(request, value), media: value.media ?? [], runId: "" } : [];

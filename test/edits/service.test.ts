@@ -78,3 +78,25 @@ describe.skipIf(!hasPostgres)("on PostgreSQL", () => {
     expect(shop.readCsv("catalog.out.csv")).toMatchObject([{ copy: "Mine", local: answerFor("Translate Mine") }]);
   });
 });
+
+test("pages of edits give the pinned cells in order, and then those that have no row", async () => {
+  const { server } = await service();
+  const id = await server.create({ steps: { copy: STEP }, key: "SKU", rows: products(5), budget_usd: 5 });
+  const job = `/v1/jobs/${id}`;
+  await server.ok("POST", `${job}/start`);
+  await server.until(id, { state: "finished" });
+  await server.ok("POST", `${job}/import?yes=true`, "SKU,copy\nS0,a\nS1,b\nS2,c\nS3,d\nS4,e\n");
+  await server.ok("PUT", `${job}/input?name=next.csv`, "SKU,Name\nS4,Product 4\nS2,Product 2\nS3,Product 3\n");
+  await server.ok("POST", `${job}/start`);
+  await server.until(id, { state: "finished" });
+  const pages = [];
+  for (const cursor of [0, 2, 4]) {
+    const { pins, remaining } = await server.ok("GET", `${job}/edits?all=true&limit=2&cursor=${cursor}`);
+    pages.push([...pins.map(({ key, row, value }) => `${key} ${row} ${value}`), remaining]);
+  }
+  expect(pages).toEqual([
+    ["S4 2 e", "S2 3 c", 3],
+    ["S3 4 d", "S0 0 a", 1],
+    ["S1 0 b", 0],
+  ]);
+});

@@ -9,6 +9,19 @@ export function labelOfText(text: string): Label {
   return (_item, half) => digest[half] as number;
 }
 
+/** Many times quicker than a digest, for labels that are never stored. That of "" is blank. */
+export function quickLabel(text: string): Label {
+  let [low, high] = [text.length, text.length];
+  for (let at = 0; at < text.length; at++) {
+    const code = text.charCodeAt(at);
+    low = Math.imul(low ^ code, 0x9e3779b1);
+    high = Math.imul(high + code, 0x85ebca6b);
+    low ^= low >>> 15;
+    high ^= high >>> 13;
+  }
+  return (_item, half) => (half ? high : low) >>> 0;
+}
+
 /** One label for several, in their order. Past cells are stored under it. */
 export function joinLabels(...labels: Label[]): Label {
   return (item, half) => {

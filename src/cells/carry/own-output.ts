@@ -29,7 +29,8 @@ import { withOriginals } from "../../plan/snapshot/row-pack.ts";
 import { cellsOf, rowsAsRead } from "../../plan/snapshot/stored-rows.ts";
 import type { Cells } from "../cells.ts";
 import { valuesOf } from "../decisions/cell-decisions.ts";
-import { type Decided, withEarlier } from "../decisions/pins.ts";
+import { type Decided, withEarlier } from "../decisions/decision-log.ts";
+import type { Pins } from "../decisions/pins.ts";
 import { readResults } from "../result-reader.ts";
 import type { Both, Comparison } from "./comparison.ts";
 import type { Earlier } from "./earlier.ts";
@@ -132,7 +133,7 @@ export class OwnOutput {
     await this.#readPast(firstIndex, doubtful);
     for (const row of doubtful) row.result ??= this.#withoutResults(row, rows[row.at] as Cell[]);
     await this.#readAnswers(doubtful);
-    if (this.#earlier.pins) await this.#readDecided(doubtful, rows);
+    if (this.#earlier.pins) await this.#readDecided(this.#earlier.pins, doubtful, rows);
 
     const originals: Cell[][] = rows.map(() => []);
     const rowsBefore = this.rows;
@@ -247,7 +248,7 @@ export class OwnOutput {
         ) {
           const { request: shownRequest, pin } = this.#earlier.resolve(position);
           const shown = pin ? -1 : shownRequest;
-          const decided = this.#earlier.pins?.placed.get(leaderOf(this.#earlier.leaders, position));
+          const decided = this.#earlier.pins?.at(leaderOf(this.#earlier.leaders, position));
           for (const each of withEarlier(decided)) row.decided.push([each, position % result.results.length]);
           for (const request of plan.chains.of(position).filter((each) => each !== shown)) {
             const blob = states.stateAt(request) === State.done ? states.answersAt(request) : undefined;
@@ -324,9 +325,9 @@ export class OwnOutput {
   }
 
   /** A row that has been away may come back with an edit that was left without it. */
-  async #readDecided(doubtful: Doubtful[], rows: Cell[][]): Promise<void> {
-    const { plan, pins } = this.#earlier;
-    this.#unplacedOf ??= (await import("../decisions/place-pins.ts")).finderByName(this.#layout, pins?.unplaced ?? []);
+  async #readDecided(pins: Pins, doubtful: Doubtful[], rows: Cell[][]): Promise<void> {
+    const { plan } = this.#earlier;
+    this.#unplacedOf ??= (await import("../decisions/place-pins.ts")).finderByName(this.#layout, pins);
     for (const row of doubtful) {
       for (const each of this.#unplacedOf(rows[row.at] as Cell[]).flatMap(withEarlier))
         row.decided.push([each, plan.layout.steps.findIndex(({ name }) => name === each.naming.step)]);

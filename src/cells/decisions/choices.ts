@@ -1,29 +1,33 @@
 import type { Blobs } from "../../blobs/blobs.ts";
 import type { RowStatus, StepResult } from "../../connectors/sinks/job-results.ts";
 import type { JobSetup } from "../../ledger/jobs/job-setup.ts";
+import { cellCount } from "../../plan/plan.ts";
 import { State } from "../../plan/requests/request-states.ts";
 import { leaderOf } from "../../plan/snapshot/row-identities.ts";
 import type { Cells } from "../cells.ts";
 import { answerLabel } from "../pipeline/gates.ts";
 import { readResults } from "../result-reader.ts";
+import { withEarlier } from "./decision-log.ts";
 import type { CellValue, StoredValue } from "./decision-store.ts";
 import type { Choice } from "./draft-decision.ts";
 import { type EarlierAnswer, EarlierAnswers, labelOfAnswer } from "./earlier-answers.ts";
 import type { Pin } from "./pins.ts";
-import { withEarlier } from "./pins.ts";
 
 /** The positions of some rows' cells, ascending, with one for each group. By default, of every row and step. */
 export function chosenCells({ plan, leaders }: Cells, rows: number[] | undefined, step: string | undefined): number[] {
   const { steps } = plan.layout;
-  const byLeader = new Map<number, number>();
+  const isTaken = new Uint8Array(cellCount(plan));
+  const chosen: number[] = [];
   for (let nth = 0; nth < (rows?.length ?? plan.rowCount); nth++) {
     for (const [at, { name }] of steps.entries()) {
       const position = (rows?.[nth] ?? nth) * steps.length + at;
       const leader = leaderOf(leaders, position);
-      if ((step ?? name) === name && !byLeader.has(leader)) byLeader.set(leader, position);
+      if ((step ?? name) !== name || isTaken[leader]) continue;
+      isTaken[leader] = 1;
+      chosen.push(position);
     }
   }
-  return [...byLeader.values()].sort((a, b) => a - b);
+  return chosen.sort((a, b) => a - b);
 }
 
 /** What a cell shows, as a decision keeps it. Nothing unless it is done. */
@@ -34,7 +38,7 @@ export function shownValue(
 ): Choice["before"] {
   if (status !== "done") return undefined;
   const { request, pin } = cells.resolve(position);
-  return pin?.entry.value ?? { text, media, runId, label: labelOfAnswer(cells, request) };
+  return pin?.outcome.value ?? { text, media, runId, label: labelOfAnswer(cells, request) };
 }
 
 /** For those of the cells that are done, and are not approved as they stand. */
@@ -46,26 +50,28 @@ export async function* approvals(blobs: Blobs, cells: Cells, positions: number[]
   for await (const read of readCells(blobs, cells, due)) {
     yield read.flatMap(([position, result]) => {
       const value = shownValue(cells, position, result);
-      const before = cells.resolve(position).pin?.entry.before;
+      const before = cells.resolve(position).pin?.outcome.before;
       return value ? { position: leaderOf(cells.leaders, position), value, before } : [];
     });
   }
 }
 
 /** For those of the cells that are approved. An edit or a restore under the approval pins the cell again. */
-export function withdrawnApprovals(cells: Cells, positions: number[]): Choice[] {
-  return positions.flatMap((at): Choice | [] => {
+export function* withdrawnApprovals(cells: Cells, positions: number[]): Generator<Choice[]> {
+  for (const at of positions) {
     const { kind, stale } = cells.pinAt(at) ?? {};
-    if (kind !== "approval") return [];
+    if (kind !== "approval") continue;
     const pin = cells.resolve(at).pin as Pin;
     const under = withEarlier(pin).find((each) => each.kind !== "approval");
-    const { value, before } = pin.entry;
+    const { value, before } = pin.outcome;
     const position = leaderOf(cells.leaders, at);
     const revertsTo = under?.kind === "restore" ? "restore" : value.isEdited ? "edit" : undefined;
-    return revertsTo
-      ? { position, value, before, revertsTo, isStale: stale !== undefined }
-      : { position, value, isLifted: true };
-  });
+    yield [
+      revertsTo
+        ? { position, value, before, revertsTo, isStale: stale !== undefined }
+        : { position, value, isLifted: true },
+    ];
+  }
 }
 
 /** For those of the cells that have had another value. One that has had none but its edit or approval is let go. */
@@ -82,10 +88,10 @@ export async function* restores(
       const { status, pin } = cells.resolve(at);
       const position = leaderOf(cells.leaders, at);
       const before = shownValue(cells, at, result);
-      const last = cells.pins?.placed.get(position);
+      const last = cells.pins?.at(position);
       // An edit with nothing before it was made in a cell that had no value.
-      const older = pin?.entry.value.isEdited ? [] : answersBefore(result, answers[nth] ?? []);
-      const value = pin?.entry.before ?? (last && !pin ? letGo(last, older[0], status) : undefined);
+      const older = pin?.has("isEdited") ? [] : answersBefore(result, answers[nth] ?? []);
+      const value = pin?.outcome.before ?? (last && !pin ? letGo(last, older[0], status) : undefined);
       if (status !== "skipped" && value) return { position, value, before, isStale: !pin && last?.stale !== undefined };
       if (status !== "skipped" && status !== "blocked" && older[0]) {
         const same = older.filter((each) => isSameValue(each, older[0] as EarlierAnswer));
@@ -93,33 +99,34 @@ export async function* restores(
         return { position, value: older[0], before, isStale, inputs };
       }
       return pin && pin.kind !== "restore" && pin.kind !== "lift"
-        ? { position, value: pin.entry.value, isLifted: true }
+        ? { position, value: pin.outcome.value, isLifted: true }
         : [];
     });
   }
 }
 
 /** For those of the cells that are pinned, and are to be redone. */
-export function lifts(cells: Cells, positions: number[]): Choice[] {
-  return positions.flatMap((position) => {
-    if (!cells.isPinned(position)) return [];
-    const { value, before } = (cells.resolve(position).pin as Pin).entry;
+export function* lifts(cells: Cells, positions: number[]): Generator<Choice[]> {
+  for (const position of positions) {
+    if (!cells.isPinned(position)) continue;
+    const { value, before } = (cells.resolve(position).pin as Pin).outcome;
     const answered = cells.plan.chains.of(position).filter((request) => cells.states.stateAt(request) === State.done);
     const had = answered.map((request) => answerLabel(cells.plan.requests, request, 0));
-    return { position: leaderOf(cells.leaders, position), value, before, had };
-  });
+    yield [{ position: leaderOf(cells.leaders, position), value, before, had }];
+  }
 }
 
 /** The results at ascending positions, a few at a time. */
 async function* readCells(blobs: Blobs, cells: Cells, positions: number[]): AsyncGenerator<[number, StepResult][]> {
   const width = cells.plan.layout.steps.length;
-  const wanted = new Set(positions);
-  for await (const rows of readResults(blobs, cells, [...new Set(positions.map((each) => Math.floor(each / width)))])) {
-    yield rows
-      .flatMap(({ index, results }) =>
-        results.map((result, step): [number, StepResult] => [index * width + step, result]),
-      )
-      .filter(([position]) => wanted.has(position));
+  const indexes = positions.map((each) => Math.floor(each / width)).filter((index, nth, all) => index !== all[nth - 1]);
+  let next = 0;
+  for await (const rows of readResults(blobs, cells, indexes)) {
+    const read: [number, StepResult][] = [];
+    for (const { index, results } of rows)
+      for (const [step, result] of results.entries())
+        if (positions[next] === index * width + step) read.push([positions[next++] as number, result]);
+    yield read;
   }
 }
 
@@ -130,11 +137,15 @@ function answersBefore(shown: CellValue, answers: EarlierAnswer[]): EarlierAnswe
 }
 
 /** The edit or restore that a lift let go, unless the cell has shown another answer between that and its value now. */
-function letGo({ entry, earlier }: Pin, answer: EarlierAnswer | undefined, status: RowStatus): StoredValue | undefined {
-  if (!entry.value.isEdited && earlier?.kind !== "restore") return undefined;
-  if (!entry.had) return status === "done" ? undefined : entry.value;
-  const isSince = answer && !entry.had.includes(answer.asked) && !(answer.isPast && entry.had.length === 0);
-  return isSince ? undefined : entry.value;
+function letGo(
+  { outcome: { value, had }, earlier }: Pin,
+  answer: EarlierAnswer | undefined,
+  status: RowStatus,
+): StoredValue | undefined {
+  if (!value.isEdited && earlier?.kind !== "restore") return undefined;
+  if (!had) return status === "done" ? undefined : value;
+  const isSince = answer && !had.includes(answer.asked) && !(answer.isPast && had.length === 0);
+  return isSince ? undefined : value;
 }
 
 function isSameValue(one: CellValue, other: CellValue): boolean {

@@ -1,6 +1,8 @@
-import type { BlobRanges } from "../../blobs/blob-ranges.ts";
+import { setImmediate } from "node:timers/promises";
+import { BlobRanges } from "../../blobs/blob-ranges.ts";
 import type { Blobs } from "../../blobs/blobs.ts";
 import { summedName } from "../../blobs/checksums.ts";
+import { DamagedBlob } from "../../blobs/damaged-blob.ts";
 import { writeBlob } from "../../blobs/write-blob.ts";
 import type { StepLayout, StepResult } from "../../connectors/sinks/job-results.ts";
 import { fromStoredJson, toStoredJson } from "../../json/stored-json.ts";
@@ -8,14 +10,8 @@ import type { DecisionRow } from "../../ledger/tables.ts";
 import type { MediaFile } from "../../media/media-file.ts";
 import { groupBy } from "../../memory/group-by.ts";
 
-/**
- * What one command decided about some cells. A stored format: the blob `cells` has a line with its `namings` and then
- * one for each entry, and `values` has the texts end to end. Nothing in it points to a plan or a manifest.
- */
-export interface Decision {
-  namings: Naming[];
-  entries: Entry[];
-}
+// A decision is what one command decided about some cells. A stored format: the blob `cells` has a line with its
+// `namings` and then one for each entry, and `values` has the texts end to end. Nothing in it points to a plan or a manifest.
 
 /** How a step's cells were told apart, and what they held, when a decision was made. */
 export interface Naming extends Pick<StepLayout, "fields" | "yields"> {
@@ -48,10 +44,14 @@ export interface RowName {
   images?: number;
 }
 
-export interface Entry extends RowName {
+export interface Entry extends RowName, Outcome {
+  naming: number;
+}
+
+/** What was decided about one cell. */
+export interface Outcome {
   /** Counts the job's decided cells from 0. An entry takes the place of the last one with its number. */
   cell: number;
-  naming: number;
   value: StoredValue;
   /** What a restore would bring back, if that is not among the cell's answers. */
   before?: StoredValue;
@@ -67,9 +67,11 @@ export interface Entry extends RowName {
   had?: number[];
 }
 
+/** A place in one of the blobs of the decision with that token. */
+export type StoredRange = [token: string, offset: number, bytes: number];
+
 export interface StoredValue {
-  /** The token of the decision that has its text, and where. */
-  text: [token: string, offset: number, bytes: number];
+  text: StoredRange;
   /** What later steps know it by. One that is an answer has that of its request, so that approving renews nothing. */
   label: readonly number[];
   media?: readonly MediaFile[];
@@ -80,7 +82,8 @@ export interface StoredValue {
 
 export type CellValue = Pick<StepResult, "text" | "media" | "runId">;
 
-const WRITE_CHARACTERS = 500_000;
+/** A blob is read and written in pieces of about this size. */
+export const PIECE_BYTES = 500_000;
 
 export function decisionsPrefix(jobHash: string): string {
   return `decisions/${jobHash}/`;
@@ -90,28 +93,57 @@ export function decisionKey(jobHash: string, token: string, blob: "cells" | "val
   return `${decisionsPrefix(jobHash)}${summedName(token)}/${blob}`;
 }
 
-export async function saveDecision(blobs: Blobs, key: string, { namings, entries }: Decision): Promise<void> {
-  function* pieces(): Generator<Buffer> {
-    let text = `${toStoredJson({ namings })}\n`;
-    for (const entry of entries) {
-      text += `${JSON.stringify(entry)}\n`;
-      if (text.length < WRITE_CHARACTERS) continue;
-      yield Buffer.from(text);
-      text = "";
-    }
-    yield Buffer.from(text);
+export async function saveDecision(
+  blobs: Blobs,
+  { job_hash, token }: Pick<DecisionRow, "job_hash" | "token">,
+  namings: Naming[],
+  entries: AsyncIterable<Entry[]>,
+): Promise<void> {
+  async function* pieces(): AsyncGenerator<Buffer> {
+    yield Buffer.from(`${toStoredJson({ namings })}\n`);
+    for await (const some of entries) yield Buffer.from(some.map((entry) => `${JSON.stringify(entry)}\n`).join(""));
   }
-  await writeBlob(await blobs.create(key), pieces());
+  await writeBlob(await blobs.create(decisionKey(job_hash, token, "cells")), pieces());
 }
 
-export async function loadDecision(blobs: Blobs, { job_hash, token }: DecisionRow): Promise<Decision> {
-  const bytes = await blobs.get(decisionKey(job_hash, token, "cells"));
-  let start = bytes.indexOf("\n") + 1;
-  const { namings } = fromStoredJson<Decision>(bytes.toString("utf8", 0, start)).value;
-  const entries: Entry[] = [];
-  for (let end = bytes.indexOf("\n", start); end >= 0; start = end + 1, end = bytes.indexOf("\n", start))
-    entries.push(JSON.parse(bytes.toString("utf8", start, end)));
-  return { namings, entries };
+/** Gives `take` each entry of a decision, with the place of its line. */
+export async function readDecision(
+  blobs: Blobs,
+  { job_hash, token }: DecisionRow,
+  take: (entry: Entry, naming: Naming, line: StoredRange) => void,
+): Promise<void> {
+  const key = decisionKey(job_hash, token, "cells");
+  const ranges = new BlobRanges(blobs);
+  let namings: Naming[] | undefined;
+  function takeLines(bytes: Buffer, offset: number): number {
+    let start = 0;
+    for (let end = bytes.indexOf(10); end >= 0; start = end + 1, end = bytes.indexOf(10, start)) {
+      const line = bytes.toString("utf8", start, end);
+      const entry: Entry | undefined = namings && JSON.parse(line);
+      namings ??= fromStoredJson<{ namings: Naming[] }>(line).value.namings;
+      if (entry) take(entry, namings[entry.naming] as Naming, [token, offset + start, end - start]);
+    }
+    return start;
+  }
+  try {
+    const size = await ranges.bytesOf(key);
+    for (let offset = 0, length = PIECE_BYTES; offset < size; await setImmediate()) {
+      const taken = await ranges.read(key, offset, Math.min(length, size - offset), (bytes) =>
+        takeLines(bytes, offset),
+      );
+      if (taken === 0 && offset + length >= size) throw new DamagedBlob(key);
+      // The line of a large group is longer than a piece.
+      if (taken === 0) length *= 2;
+      offset += taken;
+    }
+  } finally {
+    ranges.close();
+  }
+}
+
+/** The entries on these lines, in the order given. */
+export async function readEntries(ranges: BlobRanges, jobHash: string, lines: StoredRange[]): Promise<Entry[]> {
+  return (await readTexts(ranges, jobHash, "cells", lines)).map((line) => JSON.parse(line));
 }
 
 /** The values, in the order given. */
@@ -120,18 +152,33 @@ export async function readStoredValues(
   jobHash: string,
   stored: StoredValue[],
 ): Promise<CellValue[]> {
-  const values = stored.map(({ media = [], runId = "" }) => ({ text: "", media, runId }));
-  for (const [token, listed] of groupBy(stored.keys(), (nth) => (stored[nth] as StoredValue).text[0])) {
-    const textOf = (range: number): StoredValue["text"] => (stored[listed[range] as number] as StoredValue).text;
+  const texts = await readTexts(
+    ranges,
+    jobHash,
+    "values",
+    stored.map(({ text }) => text),
+  );
+  return stored.map(({ media = [], runId = "" }, nth) => ({ text: texts[nth] as string, media, runId }));
+}
+
+async function readTexts(
+  ranges: BlobRanges,
+  jobHash: string,
+  blob: "cells" | "values",
+  places: StoredRange[],
+): Promise<string[]> {
+  const texts = places.map(() => "");
+  for (const [token, listed] of groupBy(places.keys(), (nth) => (places[nth] as StoredRange)[0])) {
+    const placeOf = (range: number): StoredRange => places[listed[range] as number] as StoredRange;
     await ranges.readEach(
-      decisionKey(jobHash, token, "values"),
+      decisionKey(jobHash, token, blob),
       listed.length,
-      (range) => textOf(range)[1],
-      (range) => textOf(range)[2],
+      (range) => placeOf(range)[1],
+      (range) => placeOf(range)[2],
       (range, bytes, start, end) => {
-        (values[listed[range] as number] as CellValue).text = bytes.toString("utf8", start, end);
+        texts[listed[range] as number] = bytes.toString("utf8", start, end);
       },
     );
   }
-  return values;
+  return texts;
 }

@@ -12,7 +12,7 @@ export class PinOverlay {
   /** Rises whenever a pin, or whether one is stale, may have changed. */
   version = 0;
   #watch: StaleInputs | undefined;
-  #staleInputs: ReadonlySet<number> | undefined;
+  #staleInputs: Uint8Array | undefined;
 
   constructor(pins?: Pins) {
     this.pins = pins;
@@ -21,11 +21,11 @@ export class PinOverlay {
   /** What was last decided about a cell, a lift included. */
   at({ leaders, plan: { comparison, layout } }: CellView, position: number): Pin | undefined {
     if (comparison && layout.steps[position % layout.steps.length]?.name === comparison.step) return undefined;
-    return this.pins?.placed.get(leaderOf(leaders, position));
+    return this.pins?.at(leaderOf(leaders, position));
   }
 
   stalenessAt(cells: CellView, position: number): Staleness | undefined {
-    const hasNewInputs = this.#staleInputs?.has(leaderOf(cells.leaders, position));
+    const hasNewInputs = this.#staleInputs?.[leaderOf(cells.leaders, position)];
     return this.at(cells, position)?.stale ?? (hasNewInputs ? "inputs" : undefined);
   }
 

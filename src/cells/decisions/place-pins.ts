@@ -4,12 +4,18 @@ import type { Blobs } from "../../blobs/blobs.ts";
 import type { Cell } from "../../connectors/formats/table.ts";
 import type { ResultLayout } from "../../connectors/sinks/job-results.ts";
 import type { DecisionRow } from "../../ledger/tables.ts";
-import type { Plan } from "../../plan/plan.ts";
+import { WordList } from "../../memory/digests.ts";
+import { firstFrom } from "../../memory/first-from.ts";
+import { groupBy } from "../../memory/group-by.ts";
+import { cellCount, type Plan } from "../../plan/plan.ts";
 import { type Leaders, leaderOf } from "../../plan/snapshot/row-identities.ts";
 import { cellsOf, rowsAsRead } from "../../plan/snapshot/stored-rows.ts";
 import { imagesLabelAt } from "../carry/images-label.ts";
-import { type Entry, loadDecision, type Naming } from "./decision-store.ts";
-import { applyDecision, type Decided, type Pin, type Pins, pinOf, type Staleness } from "./pins.ts";
+import { isBlankLabel, joinLabels, type Label, LabelIndex, quickLabel } from "../carry/labels.ts";
+import { Decided, type DecisionLog } from "./decision-log.ts";
+import { type Naming, readDecision } from "./decision-store.ts";
+import { Matches } from "./matches.ts";
+import { type Pin, Pins, type Staleness } from "./pins.ts";
 import { isSkipped, RowNamer, stepNaming } from "./row-names.ts";
 
 interface Table {
@@ -17,12 +23,13 @@ interface Table {
   leaders: Leaders;
 }
 
-/** One way of knowing a row. A blank name finds none. */
+/** One way of knowing a row. */
 interface Way {
-  ofEntry(entry: Entry): string;
-  ofRow(cells: Cell[], values: () => string): string;
-  /** By each name that is looked for: its rows, and how many of them are known to be taken. */
-  found: Map<string, { rows: number[]; taken: number }>;
+  /** Whether it is for the entries of groups, or for the others. */
+  isGroup: boolean;
+  /** Absent if no entry is looked for in this way. */
+  ofRow: ((cells: Cell[], values: () => Label) => Label) | undefined;
+  matches: Matches;
 }
 
 /** The search for the cells that were decided under one naming. */
@@ -32,8 +39,9 @@ interface Search {
   namer: RowNamer;
   /** The surest first. */
   ways: Way[];
-  /** Of the rows that were found. */
-  values: Map<number, string>;
+  /** Ascending, the rows that were found, and for each the two halves of the label of its values. */
+  found: WordList;
+  values: WordList;
 }
 
 /** `known` with further decisions, each of whose cells is looked for among the plan's rows. */
@@ -43,150 +51,163 @@ export async function loadPins(
   known: Pins | undefined,
   rows: DecisionRow[],
 ): Promise<Pins> {
-  const decided = [...(known?.decided ?? [])];
-  for (const row of rows) applyDecision(decided, row.kind, row.at, await loadDecision(blobs, row));
-  const placed = await place(blobs, table, decided);
-  const isPlaced = new Set([...placed.values()].map(({ entry }) => entry.cell));
-  const unplaced = decided.filter(({ entry }) => !isPlaced.has(entry.cell));
-  return { seen: (rows.at(-1) as DecisionRow).id, decided, placed, unplaced };
-}
-
-/** Gives those of `decided` that have the group, key or id of a row. */
-export function finderByName(layout: ResultLayout, decided: Decided[]): (cells: Cell[]) => Decided[] {
-  const byNaming = new Map<Naming, Map<string, Decided[]>>();
-  for (const each of decided) {
-    const byName = byNaming.get(each.naming) ?? new Map<string, Decided[]>();
-    byNaming.set(each.naming, byName.set(each.entry.name, [...(byName.get(each.entry.name) ?? []), each]));
+  const { plan } = table;
+  const pins = new Pins(cellCount(plan), (rows.at(-1) as DecisionRow).id, known);
+  for (const row of rows) {
+    const namers = new Map<Naming, RowNamer>();
+    await readDecision(blobs, row, (entry, naming, line) => {
+      const namer = namers.get(naming) ?? new RowNamer(plan.layout, naming);
+      namers.set(naming, namer);
+      if (!namer.hasAllColumns) entry.values = entry.values.map((values) => namer.comparable(values));
+      pins.log.setRow(pins.add(row.kind, row.at, naming, entry), entry, line);
+    });
   }
-  const lookups = [...byNaming].map(([naming, byName]) => ({ namer: new RowNamer(layout, naming), byName }));
-  return (cells) =>
-    lookups.flatMap(
-      ({ namer: { group, key, id }, byName }) => byName.get(group?.(cells) || (key ?? id)?.(cells) || "\0") ?? [],
-    );
-}
-
-async function place(blobs: Blobs, table: Table, decided: Decided[]): Promise<Map<number, Pin>> {
-  const { plan, leaders } = table;
-  const width = plan.layout.steps.length;
-  const searches = searchesFor(plan, decided);
+  const searches = searchesFor(plan, pins);
   await findRows(blobs, plan, [...new Set(searches.values())]);
+  place(table, pins, searches);
+  await markChangedFiles(blobs, plan, pins, searches);
+  return pins;
+}
 
-  const placed = new Map<number, Pin>();
-  const latestFirst = decided.filter(({ naming }) => searches.has(naming)).sort((a, b) => b.atMs - a.atMs);
-  for (const isLifted of [false, true]) {
-    let left = latestFirst.filter(({ kind }) => (kind === "lift") === isLifted);
-    for (let nth = 0; left.length > 0; nth++) {
-      left = left.filter((each) => {
-        const search = searches.get(each.naming) as Search;
-        const way = search.ways[nth];
-        if (!way) return false;
-        const positionOf = (row: number): number => leaderOf(leaders, row * width + search.step);
-        const row = chooseRow(table, search, way, each.entry, (other) => !placed.has(positionOf(other)));
-        if (row === undefined) return true;
-        const leader = Math.floor(positionOf(row) / width);
-        const stale = stalenessOf(each, search, (each.entry.isGroup && search.values.get(leader)) || undefined, row);
-        placed.set(positionOf(row), pinOf(each, stale, each.naming.asked === search.now.asked));
-        return false;
-      });
-    }
-  }
-
-  const ranges = new BlobRanges(blobs);
-  try {
-    for (const [position, pin] of placed) {
-      if (pin.stale || !pin.entry.images || pin.naming.files !== searches.get(pin.naming)?.now.files) continue;
-      if (plan.requests.isRequest(position) && (await imagesLabelAt(ranges, plan, position)) !== pin.entry.images)
-        pin.stale = "files";
-    }
-  } finally {
-    ranges.close();
-  }
-  return placed;
+/** Gives the entries that have no cell, and the group, key or id of a row. */
+export function finderByName(layout: ResultLayout, { log, unplaced }: Pins): (cells: Cell[]) => Decided[] {
+  const lookups = [...groupBy(unplaced, (entry) => log.naming.get(entry))].map(([naming, entries]) => ({
+    entries,
+    namer: new RowNamer(layout, naming),
+    byName: new LabelIndex((nth, half) => log.nameLabel(entries[nth] as number, half), entries.length),
+  }));
+  return (cells) =>
+    lookups.flatMap(({ entries, namer: { group, key, id }, byName }) => {
+      const name = group?.(cells) || (key ?? id)?.(cells);
+      return name ? byName.all(quickLabel(name), 0).map((nth) => new Decided(log, entries[nth] as number)) : [];
+    });
 }
 
 /** A naming has none if its step has gone, or now makes another kind of value. */
-function searchesFor(plan: Plan, decided: Decided[]): Map<Naming, Search> {
+function searchesFor(plan: Plan, { log, latest }: Pins): Map<Naming, Search> {
   const steps = plan.layout.steps.map((_, step) => stepNaming(plan, step));
-  const namings = [...new Set(decided.map(({ naming }) => naming))];
-  const alike = new Map<string, Search>();
+  const byNaming = groupBy(latest.words, (entry) => log.naming.get(entry));
+  const namings = [...byNaming.keys()];
   const searches = new Map<Naming, Search>();
-  for (const naming of namings) {
+  for (const alike of groupBy(namings, (naming) => JSON.stringify(naming)).values()) {
+    const naming = alike[0] as Naming;
     const now =
       steps.find(({ step }) => step === naming.step) ??
       steps.find(({ step, asked }) => asked === naming.asked && !namings.some((other) => other.step === step));
     if (!now || now.yields !== naming.yields || !now.fields !== !naming.fields) continue;
-    const text = JSON.stringify(naming);
-    if (!alike.has(text)) {
-      const namer = new RowNamer(plan.layout, naming, now);
-      alike.set(text, { step: steps.indexOf(now), now, namer, ways: waysOf(naming, namer), values: new Map() });
-    }
-    searches.set(naming, alike.get(text) as Search);
+    const namer = new RowNamer(plan.layout, naming, now);
+    const entries = new WordList();
+    for (const each of alike) entries.append(byNaming.get(each) ?? []);
+    const ways = waysOf(naming, namer, log, entries.words);
+    const search = { step: steps.indexOf(now), now, namer, ways, found: new WordList(), values: new WordList() };
+    for (const each of alike) searches.set(each, search);
   }
-  for (const { naming, entry } of decided)
-    for (const { ofEntry, found } of searches.get(naming)?.ways ?? [])
-      if (ofEntry(entry)) found.set(ofEntry(entry), { rows: [], taken: 0 });
   return searches;
 }
 
 /** A cell is known by its group, else by the job's key, else by the values that its step reads. Never by position. */
-function waysOf({ key, id }: Naming, namer: RowNamer): Way[] {
-  const way = (ofEntry: Way["ofEntry"], ofRow: Way["ofRow"] | undefined, isGroup?: true): Way[] =>
-    ofRow ? [{ ofEntry: (entry) => (entry.isGroup === isGroup ? ofEntry(entry) : ""), ofRow, found: new Map() }] : [];
-  const name = (entry: Entry): string => entry.name;
-  const byGroup = way(name, namer.group, true);
-  if (namer.key) return [...byGroup, ...way(name, namer.key)];
-  const valuesIn = ({ values }: Entry): string => `=${namer.comparable(values[0] ?? "?")}`;
+function waysOf({ key, id }: Naming, namer: RowNamer, log: DecisionLog, entries: Uint32Array): Way[] {
+  function way(ofEntry: Label, ofRow: Way["ofRow"], isGroup = false): Way[] {
+    if (!ofRow) return [];
+    // A blank name finds no row.
+    const isSought = (entry: number): boolean =>
+      log.isGroup.get(entry) === isGroup && !(ofEntry === log.nameLabel && isBlankLabel(ofEntry, entry));
+    const sought = entries.filter(isSought);
+    return [{ isGroup, ofRow: sought.length > 0 ? ofRow : undefined, matches: new Matches(sought, ofEntry) }];
+  }
+  const byName = (nameOf: RowNamer["key"], isGroup?: true): Way[] =>
+    way(log.nameLabel, nameOf && ((cells) => quickLabel(nameOf(cells))), isGroup);
+  const byGroup = byName(namer.group, true);
+  if (namer.key) return [...byGroup, ...byName(namer.key)];
   const byBoth = way(
-    (entry) => `${valuesIn(entry)} ${entry.name}`,
-    key.length > 0 ? undefined : (cells, values) => `=${values()} ${namer.tieOf(cells)}`,
+    joinLabels(log.valuesLabel, log.nameLabel),
+    key.length > 0 ? undefined : (cells, values) => joinLabels(values(), quickLabel(namer.tieOf(cells))),
   );
   const isIdAlone = id?.isFirm && namer.id;
-  const byValues = way(valuesIn, isIdAlone || !namer.hasAllColumns ? undefined : (_, values) => `=${values()}`);
-  return [...byGroup, ...byBoth, ...byValues, ...way(name, namer.id)];
+  const byValues = way(log.valuesLabel, isIdAlone || !namer.hasAllColumns ? undefined : (_, values) => values());
+  return [...byGroup, ...byBoth, ...byValues, ...byName(namer.id)];
 }
 
 async function findRows(blobs: Blobs, plan: Plan, searches: Search[]): Promise<void> {
   for await (const { indexes, rows } of rowsAsRead(blobs, plan)) {
     for (const [at, index] of indexes.entries()) {
       const cells = cellsOf(plan, rows[at]);
-      for (const { namer, ways, values } of searches) {
-        let known: string | undefined;
-        const valuesOf = (): string => (known ??= namer.valuesOf(cells));
-        for (const { ofRow, found } of ways)
-          if (found.size > 0 && found.get(ofRow(cells, valuesOf))?.rows.push(index)) values.set(index, valuesOf());
+      for (const { namer, ways, found, values } of searches) {
+        let known: Label | undefined;
+        const valuesOf = (): Label => (known ??= quickLabel(namer.valuesOf(cells)));
+        let isFound = false;
+        for (const { ofRow, matches } of ways) if (ofRow && matches.add(index, ofRow(cells, valuesOf))) isFound = true;
+        if (!isFound) continue;
+        found.push(index);
+        values.push(valuesOf()(index, 0));
+        values.push(valuesOf()(index, 1));
       }
     }
     await setImmediate();
   }
 }
 
-function chooseRow(
-  { plan }: Table,
-  { step }: Search,
-  way: Way,
-  entry: Entry,
-  isFree: (row: number) => boolean,
-): number | undefined {
-  const found = way.found.get(way.ofEntry(entry));
-  if (!found) return undefined;
-  const { rows } = found;
-  const own = entry.isGroup
-    ? rows.find((row) => !isSkipped(plan, row * plan.layout.steps.length + step))
-    : rows[entry.repeat ?? 0];
-  if (own !== undefined && isFree(own)) return own;
-  if (own !== undefined && entry.isGroup) return undefined;
-  while (found.taken < rows.length && !isFree(rows[found.taken] as number)) found.taken++;
-  return rows[found.taken];
+/** Where entries want one cell, a pin goes before a lift, then the surer way, and then the later decision. */
+function place(table: Table, pins: Pins, searches: Map<Naming, Search>): void {
+  const { log, latest } = pins;
+  const isPlaced = new Uint8Array(latest.length);
+  const byTime = [...groupBy(latest.words, (entry) => log.atMs.get(entry))].sort(([a], [b]) => b - a);
+  const wayCount = Math.max(0, ...[...new Set(searches.values())].map(({ ways }) => ways.length));
+  for (const isLifted of [false, true]) {
+    for (let nth = 0; nth < wayCount; nth++) {
+      for (const [, entries] of byTime) {
+        for (const entry of entries) {
+          if (isPlaced[log.cell.get(entry)] || (log.kind.get(entry) === "lift") !== isLifted) continue;
+          const search = searches.get(log.naming.get(entry));
+          const way = search?.ways[nth];
+          if (way?.isGroup === log.isGroup.get(entry) && placeBy(table, pins, search as Search, way, entry))
+            isPlaced[log.cell.get(entry)] = 1;
+        }
+      }
+    }
+  }
+  pins.unplaced = latest.words.filter((_, cell) => !isPlaced[cell]);
+}
+
+function placeBy({ plan, leaders }: Table, pins: Pins, search: Search, way: Way, entry: number): boolean {
+  const { log } = pins;
+  const width = plan.layout.steps.length;
+  const positionOf = (row: number): number => leaderOf(leaders, row * width + search.step);
+  const own = (rows: Uint32Array): number | undefined =>
+    way.isGroup ? rows.find((row) => !isSkipped(plan, row * width + search.step)) : rows[log.repeat.get(entry)];
+  const row = way.matches.choose(entry, own, way.isGroup, (other) => !pins.at(positionOf(other)));
+  if (row === undefined) return false;
+  const decided = new Decided(log, entry);
+  const stale = stalenessOf(decided, search, way.isGroup ? Math.floor(positionOf(row) / width) : row, row);
+  pins.place(positionOf(row), entry, stale, decided.naming.asked === search.now.asked);
+  return true;
 }
 
 /** A group is as it was while it is asked from values that one of its rows had, so it may be sorted, and lose rows. */
 function stalenessOf(
-  { naming, entry }: Decided,
-  { now, namer, values }: Search,
-  ofLeader: string | undefined,
+  decided: Decided,
+  { now, found, values }: Search,
+  leader: number,
   row: number,
 ): Staleness | undefined {
-  const current = ofLeader ?? values.get(row);
-  if (entry.isStale || !entry.values.some((each) => namer.comparable(each) === current)) return "row";
-  return now.fields?.some((field) => !naming.fields?.includes(field)) ? "fields" : undefined;
+  const rows = found.words;
+  const ofLeader = firstFrom(rows, leader);
+  const at = 2 * (rows[ofLeader] === leader ? ofLeader : firstFrom(rows, row));
+  if (decided.has("isStale") || !decided.log.hasValues(decided.entry, values.at(at), values.at(at + 1))) return "row";
+  return now.fields?.some((field) => !decided.naming.fields?.includes(field)) ? "fields" : undefined;
+}
+
+async function markChangedFiles(blobs: Blobs, plan: Plan, pins: Pins, searches: Map<Naming, Search>): Promise<void> {
+  const ranges = new BlobRanges(blobs);
+  try {
+    for (const position of pins.positions) {
+      const { entry, naming, stale, hasSameStep } = pins.at(position) as Pin;
+      const images = pins.log.images.get(entry);
+      if (stale || !images || naming.files !== searches.get(naming)?.now.files) continue;
+      if (plan.requests.isRequest(position) && (await imagesLabelAt(ranges, plan, position)) >>> 0 !== images)
+        pins.place(position, entry, "files", hasSameStep);
+    }
+  } finally {
+    ranges.close();
+  }
 }

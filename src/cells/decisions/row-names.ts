@@ -8,6 +8,7 @@ import { ColumnNames } from "../../definition/column-names.ts";
 import type { Step } from "../../definition/job-schema.ts";
 import { normalText } from "../../definition/normal-text.ts";
 import { keyCandidates } from "../../init/survey-table.ts";
+import { WordList } from "../../memory/digests.ts";
 import { StepGraph } from "../../plan/pipeline/step-graph.ts";
 import { cellCount, type Plan } from "../../plan/plan.ts";
 import { Field, SKIPPED } from "../../plan/requests/request-table.ts";
@@ -110,24 +111,34 @@ export function isSkipped({ requests }: Plan, position: number): boolean {
   return requests.get(position, Field.route) === SKIPPED;
 }
 
-/** The name of each cell of `namings`, which has leaders' positions. */
-export async function nameCells(
+/**
+ * The name of each cell that `namingAt` has one of `namings` for, a few at a time. It is asked about leaders' positions.
+ * A group comes once its last row has been read.
+ */
+export async function* nameCells(
   blobs: Blobs,
   { plan, leaders }: { plan: Plan; leaders: Leaders },
-  namings: Map<number, Naming>,
-): Promise<Map<number, RowName>> {
+  namings: Naming[],
+  namingAt: (position: number) => Naming | undefined,
+): AsyncGenerator<[position: number, name: RowName][]> {
   const width = plan.layout.steps.length;
-  const namers = new Map([...new Set(namings.values())].map((each) => [each, new RowNamer(plan.layout, each)]));
+  const namers = new Map(namings.map((each) => [each, new RowNamer(plan.layout, each)]));
   const byWholeRow = [...namers.values()].find(({ key, id }) => !key && !id);
-  const wanted = new Set<number>();
-  for (let position = 0; !byWholeRow && position < cellCount(plan); position++)
-    if (namings.has(leaderOf(leaders, position))) wanted.add(Math.floor(position / width));
+  const wanted = new WordList();
+  const lastOfGroup = leaders && new Uint32Array(cellCount(plan));
+  for (let position = 0; position < cellCount(plan); position++) {
+    const [leader, index] = [leaderOf(leaders, position), Math.floor(position / width)];
+    if (!namingAt(leader)) continue;
+    if (lastOfGroup) lastOfGroup[leader] = position;
+    if (wanted.at(wanted.length - 1) !== index) wanted.push(index);
+  }
 
-  const names = new Map<number, RowName>();
+  const unfinished = new Map<number, RowName>();
   const repeats = new Map<string, number>();
   const ranges = new BlobRanges(blobs);
   try {
-    for await (const { indexes, rows, numbers } of rowsAsRead(blobs, plan, byWholeRow ? undefined : [...wanted])) {
+    for await (const { indexes, rows, numbers } of rowsAsRead(blobs, plan, byWholeRow ? undefined : wanted.words)) {
+      const names: [number, RowName][] = [];
       for (const [at, index] of indexes.entries()) {
         const cells = cellsOf(plan, rows[at]);
         const whole = byWholeRow?.tieOf(cells) ?? "";
@@ -135,10 +146,14 @@ export async function nameCells(
         if (byWholeRow) repeats.set(whole, repeat + 1);
         for (let position = index * width; position < (index + 1) * width; position++) {
           const leader = leaderOf(leaders, position);
-          const namer = namers.get(namings.get(leader) as Naming);
+          const namer = namers.get(namingAt(leader) as Naming);
           if (!namer) continue;
-          const named = names.get(leader) ?? { name: "", row: 0, values: [] };
-          names.set(leader, named);
+          const named = unfinished.get(leader) ?? { name: "", row: 0, values: [] };
+          if (position < (lastOfGroup?.[leader] ?? 0)) unfinished.set(leader, named);
+          else {
+            unfinished.delete(leader);
+            names.push([leader, named]);
+          }
           const values = namer.valuesOf(cells);
           if (named.values.at(-1) !== values) named.values.push(values);
           if (position !== leader) continue;
@@ -151,9 +166,9 @@ export async function nameCells(
             named.images = (await imagesLabelAt(ranges, plan, position)) || undefined;
         }
       }
+      if (names.length > 0) yield names;
     }
   } finally {
     ranges.close();
   }
-  return names;
 }

@@ -4,7 +4,7 @@ import { MADE_WORDS, RequestChains } from "../../plan/requests/request-chains.ts
 import { RequestTable } from "../../plan/requests/request-table.ts";
 import type { Segment } from "../../plan/segments/segment.ts";
 import { Cells } from "../cells.ts";
-import type { Pin } from "../decisions/pins.ts";
+
 import { Selection } from "../selection.ts";
 import { Gate } from "./gates.ts";
 import { planAllReady } from "./plan-ready.ts";
@@ -41,10 +41,10 @@ function hasUndecided(cells: Cells): boolean {
   const { gates, plan } = cells;
   const isUndecided = (position: number): boolean => gates?.at(position) === Gate.ready && !cells.isPinned(position);
   // A cell whose pin was lifted may rest on a verdict that was bought under an earlier plan.
-  const isLifted = ([position, { kind }]: [number, Pin]): boolean =>
-    kind === "lift" && cells.standingAt(position) !== undefined && cells.isReady(position);
+  const isLifted = (position: number): boolean =>
+    cells.pins?.at(position)?.kind === "lift" && cells.standingAt(position) !== undefined && cells.isReady(position);
   return (
-    gates !== undefined && (plan.chains.positions.some(isUndecided) || [...(cells.pins?.placed ?? [])].some(isLifted))
+    gates !== undefined && (plan.chains.positions.some(isUndecided) || cells.pins?.positions.some(isLifted) === true)
   );
 }
 

@@ -108,9 +108,8 @@ export class Gates {
       // Which input shows which request matters, as two steps may trade prompts.
       low = Math.imul(low, 0x85ebca6b);
       if (status === "done") {
-        const label = pin?.entry.value.label;
-        low = (low + Math.imul(label?.[0] ?? answerLabel(requests, request, 0), 0x9e3779b1)) | 0;
-        high = (high + (label?.[1] ?? answerLabel(requests, request, 1))) | 0;
+        low = (low + Math.imul(pin?.label(0) ?? answerLabel(requests, request, 0), 0x9e3779b1)) | 0;
+        high = (high + (pin?.label(1) ?? answerLabel(requests, request, 1))) | 0;
       } else if (status !== "skipped") gate = Math.max(gate, status === "pending" ? Gate.pending : Gate.blocked);
       else if (this.#hasWhen(step)) low++;
       else gate = Gate.skipped;

@@ -73,7 +73,7 @@ export async function* readInputs(
 export function inputsShown(cells: CellView, index: number, inputs: number[]): number {
   return inputs.reduce((sum, input) => {
     const { status, request, pin } = cells.resolve(index * cells.plan.layout.steps.length + input);
-    const shown = pin?.entry.value.label[0] ?? 2 * request + Number(status === "done");
+    const shown = pin?.label(0) ?? 2 * request + Number(status === "done");
     return (Math.imul(sum, 0x9e3779b1) + shown) | 0;
   }, 0);
 }

@@ -122,7 +122,7 @@ export async function beginRetry(session: Session, options: RetryOptions): Promi
   // The pins are lifted in the write that starts the job, so a redo that is not agreed to lifts none.
   const lift =
     rows && !isRepeat && cells.pins
-      ? await draftDecision(ledger.blobs, cells, "lift", [lifts(cells, chosenCells(cells, rows, step))])
+      ? await draftDecision(ledger.blobs, cells, "lift", lifts(cells, chosenCells(cells, rows, step)))
       : undefined;
   async function selected(): Promise<Selection> {
     const selection = await engine.selections.of({ ...prepared.setup, runSettings });

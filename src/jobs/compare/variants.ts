@@ -100,7 +100,7 @@ export async function planVariant(
 
 /** Whether a person has approved or edited the job's own cell in this row, as the row now is. */
 export function isApproved({ step, planned: { cells, plan } }: Variant, index: number): boolean {
-  const pin = cells.pins?.placed.get(index * plan.layout.steps.length + step);
+  const pin = cells.pins?.at(index * plan.layout.steps.length + step);
   return (pin?.kind === "approval" || pin?.kind === "edit") && !pin.stale;
 }
 

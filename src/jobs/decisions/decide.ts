@@ -1,8 +1,8 @@
 import { DamagedBlob } from "../../blobs/damaged-blob.ts";
 import { ScratchBlobs } from "../../blobs/scratch-blobs.ts";
 import { Cells } from "../../cells/cells.ts";
-import { type Choice, type Draft, draftDecision } from "../../cells/decisions/draft-decision.ts";
-import type { PinKind } from "../../cells/decisions/pins.ts";
+import type { PinKind } from "../../cells/decisions/decision-log.ts";
+import { type Choices, type Draft, draftDecision } from "../../cells/decisions/draft-decision.ts";
 import { caughtUp, gainedSegment } from "../../cells/pipeline/catch-up.ts";
 import { Selection } from "../../cells/selection.ts";
 import { progressOf } from "../../engine/schedule/advance-job.ts";
@@ -25,7 +25,7 @@ export interface Deciding {
   isRepeat?(write: Change): Promise<boolean>;
 }
 
-type Choose = (cells: Cells, setup: JobSetup) => Promise<AsyncIterable<Choice[]> | Choice[][]>;
+type Choose = (cells: Cells, setup: JobSetup) => Promise<Choices>;
 
 /** What a decision does to the job in force. */
 interface Effect {
@@ -91,7 +91,7 @@ async function tryToDecide(deciding: Deciding, kind: PinKind, choose: Choose): P
     if (await deciding.isRepeat?.(write)) return 0;
     await insertDecision(write, draft.row);
     await takeEffect(write, job, effect);
-    return draft.entries.size;
+    return draft.count;
   });
 }
 

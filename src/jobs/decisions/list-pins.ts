@@ -1,9 +1,12 @@
+import { BlobRanges } from "../../blobs/blob-ranges.ts";
 import { valuesOf } from "../../cells/decisions/cell-decisions.ts";
-import type { CellValue } from "../../cells/decisions/decision-store.ts";
-import { type Decided, editsWithoutRow, type PinKind, rowNameOf, type Staleness } from "../../cells/decisions/pins.ts";
-import { nameCells } from "../../cells/decisions/row-names.ts";
+import type { Decided, PinKind } from "../../cells/decisions/decision-log.ts";
+import { type CellValue, type Entry, readEntries } from "../../cells/decisions/decision-store.ts";
+import type { Pin, Staleness } from "../../cells/decisions/pins.ts";
 import { valueText } from "../../connectors/sinks/job-results.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
+import { jobHashOf } from "../../plan/plan-store.ts";
+import { storedRows } from "../../plan/snapshot/stored-rows.ts";
 import { openCells } from "./decide.ts";
 
 export interface PinnedCell {
@@ -37,41 +40,46 @@ export async function listPins(
   name: string,
   { all, cursor = 0, limit = Infinity }: PinQuery,
 ): Promise<{ pins: PinnedCell[]; total: number }> {
+  const { blobs } = ledger;
   const { cells } = await openCells(ledger, name);
-  const { steps } = cells.plan.layout;
-  const placed = [...(cells.pins?.placed ?? [])]
-    .filter(([position]) => (all ? cells.pinAt(position) : cells.pinAt(position)?.stale))
-    .sort(([a], [b]) => a - b);
-  const listed: [number, Decided][] = [
-    ...placed,
-    ...editsWithoutRow(cells.pins).map((each): [number, Decided] => [-1, each]),
+  const { plan, pins } = cells;
+  if (!pins) return { pins: [], total: 0 };
+  const { steps } = plan.layout;
+  const placed = pins.positions.filter((position) => (all ? cells.pinAt(position) : cells.pinAt(position)?.stale));
+  const withoutRow = pins.editsWithoutRow();
+  const positions = [...placed.subarray(cursor, cursor + limit)];
+  const page: Decided[] = [
+    ...positions.map((position) => pins.at(position) as Pin),
+    ...withoutRow.slice(Math.max(0, cursor - placed.length), Math.max(0, cursor + limit - placed.length)),
   ];
-  const page = listed.slice(cursor, cursor + limit);
-  const values = await valuesOf(
-    ledger.blobs,
-    cells,
-    page.map(([, decided]) => decided),
-  );
-  const names = await nameCells(
-    ledger.blobs,
-    cells,
-    new Map(page.flatMap(([position, { naming }]) => (position < 0 ? [] : [[position, naming]]))),
-  );
-  const pins = page.map(([position, decided], nth): PinnedCell => {
-    const stale = position < 0 ? undefined : cells.pinAt(position)?.stale;
+  const values = await valuesOf(blobs, cells, page);
+  const ranges = new BlobRanges(blobs);
+  const entries = await readEntries(
+    ranges,
+    jobHashOf(plan),
+    page.map(({ line }) => line),
+  ).finally(() => ranges.close());
+  const indexOf = (position: number): number => Math.floor(position / steps.length);
+  const rowNumbers = new Map<number, number | undefined>();
+  for await (const { indexes, numbers } of storedRows(blobs, plan, [...new Set(positions.map(indexOf))]))
+    for (const [at, index] of indexes.entries()) rowNumbers.set(index, numbers[at]);
 
-    const row = names.get(position)?.row;
+  const listed = page.map(({ naming, kind, atMs }, nth): PinnedCell => {
+    const [position = -1, entry] = [positions[nth], entries[nth] as Entry];
+    const stale = position < 0 ? undefined : cells.pinAt(position)?.stale;
+    const row = rowNumbers.get(indexOf(position));
     return {
-      key: rowNameOf({ ...decided, entry: { ...decided.entry, row: row ?? decided.entry.row } }),
+      // A row that is known by its values alone has only its number.
+      key: entry.isGroup || naming.key.length > 0 || naming.id ? entry.name : `row:${row ?? entry.row}`,
       row: row ?? 0,
-      step: (position < 0 ? undefined : steps[position % steps.length]?.name) ?? decided.naming.step,
-      kind: decided.kind as PinKind,
-      edited: decided.entry.value.isEdited ?? false,
+      step: (position < 0 ? undefined : steps[position % steps.length]?.name) ?? naming.step,
+      kind: kind as PinKind,
+      edited: entry.value.isEdited ?? false,
       state: position < 0 ? "without_row" : stale ? "stale" : "current",
       changed: stale ?? "",
       value: valueText(values[nth] as CellValue),
-      at: new Date(decided.atMs).toISOString(),
+      at: new Date(atMs).toISOString(),
     };
   });
-  return { pins, total: listed.length };
+  return { pins: listed, total: placed.length + withoutRow.length };
 }

@@ -59,7 +59,7 @@ export async function pinRows(
       if (choice.dryRun) changes = await previewRestores(blobs, cells, choices);
       return changes ? [] : choices;
     }
-    if (choice.undo) return [withdrawnApprovals(cells, positions)];
+    if (choice.undo) return withdrawnApprovals(cells, positions);
     const unseen = await shownOtherwise({ blobs, cells, setup }, choice, outputs);
     return approvals(
       blobs,

@@ -120,9 +120,9 @@ function notesOn(report: CheckReport, facts: PlanFacts, budgetNotes: Map<string,
     notes.push("The job's steps have been edited since its last full run. This retry uses them as they were.");
   if (facts.lifted)
     notes.push(`This replaces ${plural(facts.lifted, "edited, approved or restored cell")}. A restore goes back.`);
-  const { pins } = selection.cells;
-  const pinned = [...(pins?.placed.keys() ?? [])].flatMap((position) => selection.cells.pinAt(position) ?? []);
-  const stale = pinned.filter((pin) => pin.stale).length;
+  const { cells } = selection;
+  const pinned = cells.pins?.positions.filter((position) => cells.isPinned(position)) ?? new Uint32Array();
+  const stale = pinned.filter((position) => cells.pinAt(position)?.stale).length;
   if (pinned.length > 0)
     notes.push(
       `Nothing is sent for ${plural(pinned.length, "pinned cell")}${stale > 0 ? `, of which ${formatCount(stale)} would be stale` : ""}.`,

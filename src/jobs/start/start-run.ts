@@ -89,7 +89,7 @@ export async function approve(engine: Engine, start: Start, options: RunOptions)
       selection: cells,
       triedUrls: options.urls ?? false,
       hasUnappliedSteps: prepared.hasUnappliedSteps,
-      lifted: start.lift?.entries.size,
+      lifted: start.lift?.count,
     });
   const report = await reportOn(selection);
   const stopsRun = prepared.remembered.skipInvalid ? !report.problems.every(isOfRow) : !report.ok;
@@ -166,7 +166,7 @@ export async function commitStart(engine: Engine, start: Start, isRetry: boolean
 
 async function carryOf({ ledger }: Engine, { selection: { cells }, runSettings }: Start): Promise<Draft | undefined> {
   if (!cells.pins || runSettings.sample) return undefined;
-  return (await import("../../cells/decisions/draft-decision.ts")).draftCarry(ledger.blobs, cells);
+  return (await import("../../cells/decisions/draft-decision.ts")).draftCarry(ledger.blobs, cells, cells.pins);
 }
 
 /** How the plan differs from the one in force. See `reasonsToSend`. */

@@ -90,7 +90,7 @@ async function testsOf(blobs: Blobs, cells: Cells, { status, text, error, change
     });
   }
   if (change === "edited")
-    tests.push((position) => cells.isPinned(position) && cells.resolve(position).pin?.entry.value.isEdited === true);
+    tests.push((position) => cells.isPinned(position) && cells.resolve(position).pin?.has("isEdited") === true);
   if (change === "approved") tests.push((position) => cells.pinAt(position)?.kind === "approval");
   if (change === "stale") tests.push((position) => cells.pinAt(position)?.stale !== undefined);
   return tests;

@@ -109,7 +109,7 @@ function stampOf(cells: Cells, fromRow: number, toRow: number): number {
   let stamp = 0;
   for (let position = fromRow * layout.steps.length; position < toRow * layout.steps.length; position++) {
     const { request, latest, pin } = cells.resolve(position);
-    const shown = pin?.entry.value.label[0] ?? (request < 0 ? 0 : answerLabel(requests, request, 0));
+    const shown = pin?.label(0) ?? (request < 0 ? 0 : answerLabel(requests, request, 0));
     stamp = Math.imul(stamp ^ shown, 0x9e3779b1) + latest + 8 * chains.latest(position);
   }
   return stamp;
