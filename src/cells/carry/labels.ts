@@ -64,10 +64,11 @@ export class LabelIndex {
     return (this.#first[this.#bucketOf(label, item)] as number) - 1;
   }
 
-  /** All such items. */
-  all(label: Label, item: number): number[] {
+  /** All such items, up to `limit`. */
+  all(label: Label, item: number, limit = Infinity): number[] {
     const found: number[] = [];
-    for (let next = this.find(label, item); next >= 0; next = (this.#next[next] as number) - 1) found.push(next);
+    for (let next = this.find(label, item); next >= 0 && found.length < limit; next = (this.#next[next] as number) - 1)
+      found.push(next);
     return found;
   }
 

@@ -10,6 +10,7 @@ import { excerpt } from "../../definition/template-error.ts";
 import type { Json, JsonObject } from "../../json/json.ts";
 import { stringifyJson } from "../../json/stringify-json.ts";
 import type { JobSetup } from "../../ledger/jobs/job-setup.ts";
+import { ownCopy } from "../../memory/own-copy.ts";
 import { leaderOf } from "../../plan/snapshot/row-identities.ts";
 import type { Problem } from "../../problems/problem.ts";
 import { advise } from "../../problems/remedies.ts";
@@ -69,7 +70,7 @@ interface Edited {
   position: number;
   result: StepResult;
   /** By the place of the column among the step's. */
-  typed: Map<number, { value: Json; edit: Edit }>;
+  typed: ({ value: Json; edit: Edit } | undefined)[];
   isStale: boolean;
 }
 
@@ -239,30 +240,35 @@ class EditFinder {
   #take(sheet: Matched, position: number, result: StepResult, places: number[], original: Cell[] | undefined): void {
     const step = position % this.#steps.length;
     const leader = leaderOf(this.#search.cells.leaders, position);
-    const edited = this.#edited.get(leader) ?? { position, result, typed: new Map(), isStale: false };
+    const edited: Edited = this.#edited.get(leader) ?? {
+      position,
+      result: { ...result, text: ownCopy(result.text) },
+      typed: [],
+      isStale: false,
+    };
     const { name, fields } = this.#steps[step] as StepLayout;
-    const [shown, held] = [this.#cellsOf(step, result), fields && answerIn(result)];
+    const [shown, held] = [this.#cellsOf(step, edited.result), fields && answerIn(result)];
     for (const place of places) {
       const at = this.#columns.steps[step]?.values[place] as number;
       const where = { row: sheet.number, step: name, column: this.#search.table.columns[at] as string };
-      const [before, after] = [cellText(shown[place]), normalText(cellText(sheet.cells[at])).trim()];
+      const [before, after] = [cellText(shown[place]), ownCopy(normalText(cellText(sheet.cells[at])).trim())];
       const was = held ? held[fields?.[place] as string] : result.text;
       const read = hasLostCharacters(before, after)
         ? { fault: LOST_CHARACTERS }
         : this.#readerOf(step, place)(after, was);
-      const other = edited.typed.get(place);
+      const other = edited.typed[place];
       if ("fault" in read) this.#found.problems.push({ code: "invalid_edit", ...where, message: read.fault });
       else if (other && stringifyJson(other.value) !== stringifyJson(read.value)) {
         const message = `It has ${excerpt(after)}, and row ${other.edit.row} has ${excerpt(other.edit.after)}. Both show one cell, as the rows of a group do. Make them the same, or change only one.`;
         this.#found.problems.push({ code: "conflicting_edits", ...where, message });
       } else if (!other && stringifyJson(read.value) !== stringifyJson(was)) {
-        const edit = { key: this.#keyOf?.(sheet.row.cells) ?? "", before, after, ...where };
-        edited.typed.set(place, { value: read.value, edit });
+        const edit = { key: ownCopy(this.#keyOf?.(sheet.row.cells) ?? ""), before, after, ...where };
+        edited.typed[place] = { value: read.value, edit };
         this.#found.edits.push(edit);
         this.#edited.set(leader, edited);
       }
     }
-    if (edited.typed.size > 0 && !edited.isStale) edited.isStale = this.#isOfOtherValues(sheet, step, original);
+    if (edited.typed.length > 0 && !edited.isStale) edited.isStale = this.#isOfOtherValues(sheet, step, original);
   }
 
   /** The person who made an edit saw the row as the sheet has it. */
@@ -319,8 +325,9 @@ class EditFinder {
 
   #choiceOf(leader: number, { position, result, typed, isStale }: Edited): Choice {
     const { fields } = this.#steps[position % this.#steps.length] as StepLayout;
-    const changes = fields && Object.fromEntries([...typed].map(([place, { value }]) => [fields[place], value]));
-    const value = editedValue(result, changes ?? (typed.get(0)?.value as string));
+    const changes =
+      fields && Object.fromEntries(typed.flatMap((each, place) => (each ? [[fields[place], each.value]] : [])));
+    const value = editedValue(result, changes ?? (typed[0]?.value as string));
     return { position: leader, value, before: shownValue(this.#search.cells, position, result), isStale };
   }
 }

@@ -3,8 +3,9 @@ import type { Blobs } from "../../blobs/blobs.ts";
 import { type Cell, cellText, type RowChunk } from "../../connectors/formats/table.ts";
 import type { ResultRow } from "../../connectors/sinks/job-results.ts";
 import { excerpt } from "../../definition/template-error.ts";
-import { addToGroup } from "../../memory/group-by.ts";
+
 import type { Problem } from "../../problems/problem.ts";
+import { type Label, LabelIndex, quickLabel } from "../carry/labels.ts";
 import type { Cells } from "../cells.ts";
 import { inputRowsOf } from "../input-rows.ts";
 import { readResults } from "../result-reader.ts";
@@ -35,8 +36,8 @@ interface Matching {
   warn(problem: Problem): void;
 }
 
-/** A sorted sheet scatters each chunk over the whole plan, so many rows are looked up at once. */
-const ROWS_AT_ONCE = 20_000;
+/** With more, they would outlive the young generation. */
+const ROWS_AT_ONCE = 1000;
 /** A row that could be any of more than this many is not searched for among them. */
 const MAX_CANDIDATES = 1000;
 
@@ -54,6 +55,9 @@ export async function* matchRows(matching: Matching, chunks: AsyncIterable<RowCh
   yield matcher.matchLookalikes();
 }
 
+/** The rows of the job that a sheet's row may be, and at most one more than `MAX_CANDIDATES`. */
+type RowsLike = (sheet: SheetRow) => number[];
+
 class RowMatcher {
   readonly #matching: Matching;
   /** The columns of the input that the sheet has. */
@@ -62,8 +66,8 @@ class RowMatcher {
   /** Edited rows that could be any of several. Those that were not edited choose first. */
   readonly #lookalikes: { sheet: SheetRow; rows: ResultRow[] }[] = [];
   readonly #byGroup: RowMatcher | undefined;
-  #byName: Map<string, number[]> | undefined;
-  #bySkeleton: Map<string, number[]> | undefined;
+  #byName: RowsLike | undefined;
+  #bySkeleton: RowsLike | undefined;
 
   constructor(matching: Matching) {
     this.#matching = matching;
@@ -76,7 +80,7 @@ class RowMatcher {
     const { blobs, cells, names, differences } = this.#matching;
     const candidates: number[][] = [];
     for (const sheet of sheetRows) candidates.push(await this.#candidatesOf(sheet));
-    const wanted = new Set([...new Set(candidates)].flatMap((some) => (some.length > MAX_CANDIDATES ? [] : some)));
+    const wanted = new Set(candidates.flatMap((some) => (some.length > MAX_CANDIDATES ? [] : some)));
     const read = new Map<number, ResultRow>();
     for await (const piece of readResults(blobs, cells, Uint32Array.from(wanted).sort()))
       for (const row of piece) read.set(row.index, row);
@@ -144,32 +148,33 @@ class RowMatcher {
   /** A name that has been retyped past telling is looked for by what is left of the whole row. */
   async #candidatesOf(sheet: SheetRow): Promise<number[]> {
     const { names } = this.#matching;
-    const texts = names.map((column) => this.#textAt(sheet, column));
     this.#byName ??= await this.#indexBy(names, looseKey);
-    const named = this.#byName.get(texts.map(looseKey).join("\0"));
-    if (named && !texts.some(mayBeRounded)) return named;
+    const named = this.#byName(sheet);
+    if (named.length > 0 && !names.some((column) => mayBeRounded(this.#textAt(sheet, column)))) return named;
     this.#bySkeleton ??= await this.#indexBy(this.#shared, skeletonOf);
-    const alike = this.#bySkeleton.get(
-      this.#shared.map((column) => skeletonOf(this.#textAt(sheet, column))).join("\0"),
-    );
-    return named && (!alike || alike.length > MAX_CANDIDATES)
-      ? named
-      : named
-        ? [...new Set([...named, ...(alike ?? [])])]
-        : (alike ?? []);
+    const alike = this.#bySkeleton(sheet);
+    return named.length > 0 && alike.length > MAX_CANDIDATES ? named : [...new Set([...named, ...alike])];
   }
 
-  async #indexBy(columns: number[], reduce: (text: string) => string): Promise<Map<string, number[]>> {
+  async #indexBy(columns: number[], reduce: (text: string) => string): Promise<RowsLike> {
     const { blobs, cells } = this.#matching;
-    const index = new Map<string, number[]>();
+    const labelOf = (textAt: (column: number) => string): Label =>
+      quickLabel(columns.map((column) => reduce(textAt(column))).join("\0"));
+    const labels = new Uint32Array(2 * cells.plan.rowCount);
     for await (const { indexes, rows } of inputRowsOf(blobs, cells.plan).read()) {
       for (const [at, row] of rows.entries()) {
-        const name = columns.map((column) => reduce(cellText(row[column]))).join("\0");
-        addToGroup(index, name, indexes[at] as number);
+        const label = labelOf((column) => cellText(row[column]));
+        labels.set([label(0, 0), label(0, 1)], 2 * (indexes[at] as number));
       }
       await setImmediate();
     }
-    return index;
+    const index = new LabelIndex((row, half) => labels[2 * row + half] as number, cells.plan.rowCount);
+    return (sheet) =>
+      index.all(
+        labelOf((column) => this.#textAt(sheet, column)),
+        0,
+        MAX_CANDIDATES + 1,
+      );
   }
 }
 
