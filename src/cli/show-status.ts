@@ -109,7 +109,7 @@ function nextSteps(status: JobStatus, command: (verb: string) => string): string
       (status.waiting_for && !driven) || reason !== "cancelled"
         ? [`To stop and collect its open batches: ${command("cancel")}`]
         : [];
-    return [message, ...collect, `To send the rest: ${command("retry")}`, ...partial];
+    return [message, ...collect, ...(status.rows > 0 ? [`To send the rest: ${command("retry")}`] : []), ...partial];
   }
   if (state === "running") {
     const held = reason ? [`It will pause when its open batches are in (${reason}). ${message}`] : [];
@@ -123,6 +123,7 @@ function nextSteps(status: JobStatus, command: (verb: string) => string): string
     return [...held, `${note}To resume, run the same command again, or: ${command("run")}`];
   }
   return [
+    ...(message ? [message] : []),
     // Workers finish a job, and leave its outputs to a machine that has its folder.
     ...(status.outputs.length === 0 && !status.writes_back ? [`To write the outputs: ${command("export")}`] : []),
     ...(counts.failed > 0

@@ -37,7 +37,10 @@ export async function forgetJob(ledger: Ledger, job: JobRecord, options: Removal
   }
   const sides = await sideJobsOf(db, job.name);
   if (sides.some(({ state }) => state === "running"))
-    throw new RowmillError("job_busy", `"${job.name}" has a comparison under way. Run that to its end first.`);
+    throw new RowmillError(
+      "job_busy",
+      `"${job.name}" has a comparison under way. Cancel it, or run it to its end, first.`,
+    );
   if (!options.yes && !(await options.confirm?.(await jobStatus(db, job, false)))) {
     const fact = `Removing "${job.name}" would lose results that were paid for, and any edits and approvals. Nothing was removed.`;
     throw new RowmillError("needs_consent", options.confirm ? fact : advise(fact, "give_yes"));

@@ -60,6 +60,36 @@ test("variants are at the provider together, also while the job is running", asy
   expect(made.simulator.bill()).toMatchObject({ requests: 8, billedTwice: 0 });
 });
 
+test.each([
+  ["before its first run", false, "cancelled"],
+  ["once it has finished", true, "finished"],
+])("a cancel of a job stops its comparison, %s", async (_, hasRun, state) => {
+  const made = await shop(items(4), { simulator: { runMs: 3_600_000 } });
+  if (hasRun) await made.run();
+  await compare(made, { wait: false });
+  const { environment, clock } = made;
+  const status = await rowmill.cancel(made.path("job.yaml"), { environment, clock });
+  expect(status).toMatchObject({ state, message: expect.stringContaining("The comparison was cancelled") });
+  const batches = made.simulator.bill().batches.slice(hasRun ? 1 : 0);
+  expect(batches.map(({ state }) => state)).toEqual(["cancelled", "cancelled"]);
+
+  await expect(compare(made, { yes: false })).rejects.toMatchObject({ code: "needs_consent" });
+  expect((await compare(made)).variants).toMatchObject([{ passed: 2 }, { passed: 2 }]);
+  expect(made.simulator.bill()).toMatchObject({ requests: hasRun ? 8 : 4, billedTwice: 0 });
+});
+
+test("the service's cancel stops a comparison that is at the provider", async () => {
+  const { server, simulator } = await service([], { runMs: 3_600_000 });
+  const path = `/v1/jobs/${await server.create({ ...STEP, key: "SKU", rows: products(4) })}`;
+  await server.ok("POST", `${path}/compare`, { prompts: PROMPTS, sample: 2, yes: true });
+  await eventually(async () => expect(simulator.bill().batches).toHaveLength(2));
+  await server.ok("POST", `${path}/cancel`);
+  await eventually(async () =>
+    expect(await server.ok("GET", `${path}/comparison`)).toMatchObject({ state: "paused", reason: "cancelled" }),
+  );
+  expect(simulator.bill().batches.map(({ state }) => state)).toEqual(["cancelled", "cancelled"]);
+});
+
 test.each([4, 25, 50, 80])("after a crash at the clock's reading %i, a rerun buys nothing twice", async (readings) => {
   const made = await shop(items(4));
   made.clock.lifeLeft = readings;

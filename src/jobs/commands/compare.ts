@@ -27,6 +27,7 @@ import type { Comparison } from "../compare/comparison-schema.ts";
 import { costText } from "../compare/comparison-tables.ts";
 import { type Allowance, allowanceOf, isComplete, startVariant, tidySideJob } from "../compare/run-variants.ts";
 import { scoreVariants } from "../compare/score-variants.ts";
+import { COMPARISON_CANCELLED } from "../compare/stop-comparison.ts";
 import {
   type CompareOptions,
   combinationsOf,
@@ -73,8 +74,16 @@ export async function compare(target: Exclude<Target, { name: string }>, options
   }
 }
 
-/** Gives each variant a side job, and holds their locks meanwhile. So a job has one comparison at a time. */
-export async function compareIn(ledger: Ledger, located: Located, options: CompareOptions): Promise<Compared> {
+/**
+ * Gives each variant a side job, and holds their locks meanwhile. So a job has one comparison at a time.
+ * `requireWanted` may throw, just before anything is sent.
+ */
+export async function compareIn(
+  ledger: Ledger,
+  located: Located,
+  options: CompareOptions,
+  requireWanted?: () => Promise<void>,
+): Promise<Compared> {
   runSettingsOf(options);
   if (located.source.kind === "stored")
     throw new RowmillError("invalid_option", "A comparison needs the job's own files. Run it where they are.");
@@ -91,7 +100,7 @@ export async function compareIn(ledger: Ledger, located: Located, options: Compa
       unlocks.push(unlock);
       engines.set(name, new Engine(ledger, { environment: located.environment, pollMs, settleMs, clock }));
     }
-    const compared = await compareLocked(ledger, located, engines, options);
+    const compared = await compareLocked(ledger, located, engines, options, requireWanted);
     isOver = compared.comparison.state === "finished";
     return compared;
   } finally {
@@ -109,6 +118,7 @@ async function compareLocked(
   located: Located,
   engines: Map<string, Engine>,
   options: CompareOptions,
+  requireWanted?: () => Promise<void>,
 ): Promise<Compared> {
   const { db, blobs } = ledger;
   const engineOf = ({ name }: { name: string }): Engine => engines.get(name) as Engine;
@@ -143,9 +153,11 @@ async function compareLocked(
   options.onProgress?.({ phase: "planned", report });
   // One that was agreed to only within a budget needs a budget again.
   const last = await findJob(db, first.name);
-  const wasAgreed = last?.budgetMicroUsd === undefined && isDeepStrictEqual(last?.setup.runSettings, runSettings);
+  const wasAgreed =
+    last?.budgetMicroUsd === undefined && !last?.cancelled && isDeepStrictEqual(last?.setup.runSettings, runSettings);
   if (!wasAgreed) await requireConsent(report, allowance.budgetMicroUsd !== undefined, options);
   options.signal?.throwIfAborted();
+  await requireWanted?.();
 
   for (const [name, engine] of engines) {
     const variant = variants.find((each) => each.name === name);
@@ -175,6 +187,8 @@ async function driveTogether(engines: Map<string, Engine>, { wait, signal }: Com
 
 function standingOf(records: JobRecord[], { budgetName }: Allowance): Pick<Comparison, "state" | "reason" | "message"> {
   if (records.some(({ state }) => state === "running")) return { state: "running", reason: "", message: "" };
+  if (records.some(({ cancelled }) => cancelled))
+    return { state: "paused", reason: "cancelled", message: COMPARISON_CANCELLED };
   const paused = records.find((record) => !isComplete(record));
   if (!paused) return { state: "finished", reason: "", message: "" };
   return {

@@ -8,6 +8,11 @@ export function sideJobName(job: string, label: string): string {
   return `${job}${JOINT}(${label})`;
 }
 
+/** The side job that holds a service's command to compare until it is over, so that any server takes it up after a crash. */
+export function comparisonHolderOf(job: string): string {
+  return sideJobName(job, "comparison");
+}
+
 export function isSideJob(name: string): boolean {
   return name.includes(JOINT);
 }

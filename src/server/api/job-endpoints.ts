@@ -1,5 +1,6 @@
 import { z } from "zod";
 import { requireJob, unlessUnknown } from "../../jobs/change-job.ts";
+import { stopComparison } from "../../jobs/compare/stop-comparison.ts";
 import { requireSeen } from "../../jobs/drafts/drafts.ts";
 import {
   type CommandOptions,
@@ -159,7 +160,13 @@ export const JOB_ENDPOINTS = [
     summary: "Stops a job, and keeps what has finished",
     reply: jobViewSchema,
     // Whichever shell started the job, a server now stops its open batches.
-    answer: (call) => changeAndReply(call, { apply: (write, job) => stopJob(write, { ...job, isServed: true }) }),
+    answer: (call) =>
+      changeAndReply(call, {
+        async apply(write, job) {
+          await stopJob(write, { ...job, isServed: true });
+          await stopComparison(write, job.name);
+        },
+      }),
   }),
   endpoint({
     operation: "retryJob",

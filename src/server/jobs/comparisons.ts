@@ -4,6 +4,7 @@ import { writeBlob } from "../../blobs/write-blob.ts";
 import { requireJob } from "../../jobs/change-job.ts";
 import { compareIn } from "../../jobs/commands/compare.ts";
 import type { Comparison } from "../../jobs/compare/comparison-schema.ts";
+import { COMPARISON_CANCELLED, collectCancelled } from "../../jobs/compare/stop-comparison.ts";
 import { type CompareOptions, combinationsOf } from "../../jobs/compare/variants.ts";
 import { requireAllRows } from "../../jobs/drafts/chunks.ts";
 import { latestEdition } from "../../jobs/drafts/drafts.ts";
@@ -15,7 +16,7 @@ import { Outage } from "../../ledger/drivers/outage.ts";
 import { blankJob } from "../../ledger/jobs/job-record.ts";
 import { findAnyJob, saveJob } from "../../ledger/jobs/jobs.ts";
 import { removeRecord } from "../../ledger/jobs/remove-job.ts";
-import { payerOf, sideJobName } from "../../ledger/jobs/side-jobs.ts";
+import { comparisonHolderOf, payerOf } from "../../ledger/jobs/side-jobs.ts";
 import { change, type Ledger } from "../../ledger/ledger.ts";
 import { servedPrefix } from "../../ledger/service/served-prefix.ts";
 import { type Advice, adviceOf } from "../../problems/remedies.ts";
@@ -35,11 +36,6 @@ export type QueuedOptions = CompareOptions & { planOnly?: boolean };
 /** A comparison that kills the process must not do so for ever. */
 const MAX_TRIES = 10;
 
-/** The side job that holds a comparison's command until it is over, so that any server takes it up after a crash. */
-function holderOf(job: string): string {
-  return sideJobName(job, "comparison");
-}
-
 /** A blob never changes, so each comparison has keys of its own, which sort by age. */
 function comparisonsPrefix(job: string): string {
   return `${servedPrefix(job)}comparisons/`;
@@ -52,11 +48,11 @@ export async function queueComparison(ledger: Ledger, name: string, options: Que
     const job = await requireJob(write.db, name);
     latestEdition(job);
     await requireAllRows(write.db, job, undefined);
-    const queued = (await findAnyJob(write.db, holderOf(name)))?.command;
+    const queued = (await findAnyJob(write.db, comparisonHolderOf(name)))?.command;
     if (queued && JSON.stringify(queued.options) === JSON.stringify(options)) return;
     if (queued) throw new RowmillError("job_running", "Another comparison of the job is under way, so wait for it.");
     const command = { id: write.revision, kind: "compare" as const, options, queuedAtMs: write.nowMs, tries: 0 };
-    await saveJob(write, { ...blankJob(holderOf(name), write.nowMs), command });
+    await saveJob(write, { ...blankJob(comparisonHolderOf(name), write.nowMs), command });
   });
 }
 
@@ -66,7 +62,7 @@ export async function latestComparison(
   name: string,
 ): Promise<StoredComparison | "running" | undefined> {
   await requireJob(db, name);
-  if (await findAnyJob(db, holderOf(name))) return "running";
+  if (await findAnyJob(db, comparisonHolderOf(name))) return "running";
   let latest = "";
   for await (const { key } of blobs.list(comparisonsPrefix(name)))
     if (key.endsWith("result") && key > latest) latest = key;
@@ -86,6 +82,10 @@ export async function carryOutComparison(service: Service, holder: string, host:
   if (!command) return;
   const { planOnly, ...given }: QueuedOptions = command.options;
   const stored: StoredComparison = {};
+  async function requireWanted(): Promise<void> {
+    if (!(await findAnyJob(ledger.db, holder))?.cancelled) return;
+    throw new RowmillError("cancelled", COMPARISON_CANCELLED);
+  }
   const own = `${comparisonsPrefix(name)}${String(command.id).padStart(16, "0")}-${command.tries}-`;
   function onProgress(progress: Progress): void {
     if (progress.phase !== "planned") return;
@@ -102,7 +102,7 @@ export async function carryOutComparison(service: Service, holder: string, host:
     const located = await locateEdition(ledger, locateJob({ name }, settings), await requireJob(ledger.db, name), host);
     const { pollMs, settleMs } = settings;
     const options = { ...given, pollMs, settleMs, folder: false as const, signal: host.signal, onProgress };
-    const { comparison, page } = await compareIn(ledger, located, options);
+    const { comparison, page } = await compareIn(ledger, located, options, requireWanted);
     host.signal.throwIfAborted();
     await writeBlob(await ledger.blobs.create(`${own}page`), bytesOf(page()));
     Object.assign(stored, { comparison, pageKey: `${own}page` });
@@ -110,6 +110,10 @@ export async function carryOutComparison(service: Service, holder: string, host:
     host.signal.throwIfAborted();
     if (!(error instanceof RowmillError) || error instanceof Outage || error.code === "storage_unreachable")
       throw error;
+    // What a server that died had sent.
+    if (error.code === "cancelled")
+      await collectCancelled(ledger, locateJob({ name }, settings), { ...settings, signal: host.signal });
+    host.signal.throwIfAborted();
     if (error.code !== "declined") stored.refusal = { code: error.code, ...adviceOf(error) };
   }
   await putJson(ledger.blobs, `${own}result`, stored);
