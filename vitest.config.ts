@@ -1,13 +1,19 @@
 import { availableParallelism } from "node:os";
 import { defineConfig } from "vitest/config";
 
+/** These replace modules of Node's, and so each needs a process of its own. */
+const MOCKING = ["test/http/public-http.test.ts", "test/storage/bucket.test.ts"];
+const timeouts = { testTimeout: 120_000, hookTimeout: 120_000 };
+
 export default defineConfig({
   test: {
-    include: ["test/**/*.test.ts"],
     globalSetup: "test/support/build.ts",
     // Many of these tests wait on other processes, which would leave a core idle.
     maxWorkers: availableParallelism() + 1,
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
+    projects: [
+      // Loading the source afresh for each file would take longer than most files' tests.
+      { test: { name: "shared", include: ["test/**/*.test.ts"], exclude: MOCKING, isolate: false, ...timeouts } },
+      { test: { name: "isolated", include: MOCKING, ...timeouts } },
+    ],
   },
 });
