@@ -1,11 +1,16 @@
-// Plays many random histories: `npm run histories -- COUNT FIRST_SEED`, with `--reviews` for those of repairs and edits.
+// Plays many random histories: `npm run histories -- COUNT FIRST_SEED`, with `--reviews` for those of repairs and edits,
+// or `--catalogs` for those of a shop's weeks.
 import { parseArgs } from "node:util";
+import { playCatalogHistory } from "../test/engine/catalog-history.ts";
 import { playHistory } from "../test/engine/history.ts";
 import { playReviewHistory } from "../test/engine/review-history.ts";
 
-const { values, positionals } = parseArgs({ options: { reviews: { type: "boolean" } }, allowPositionals: true });
+const { values, positionals } = parseArgs({
+  options: { reviews: { type: "boolean" }, catalogs: { type: "boolean" } },
+  allowPositionals: true,
+});
 const [count = 10_000, first = 1] = positionals.map(Number);
-const play = values.reviews ? playReviewHistory : playHistory;
+const play = values.reviews ? playReviewHistory : values.catalogs ? playCatalogHistory : playHistory;
 const total = { histories: 0, broken: 0 };
 const met: Record<string, number> = {};
 for (let seed = first; seed < first + count; seed++) {

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { playCatalogHistory } from "./catalog-history.ts";
 import { NOTHING_MET, playHistory } from "./history.ts";
 import { playReviewHistory } from "./review-history.ts";
 
@@ -13,10 +14,13 @@ test("keeps its promises through 24 random histories of pipelines, faults, crash
   expect(Math.min(met.pipelines, met.redos, met.failedRedos, met.trials, met.unbounded)).toBeGreaterThan(0);
 });
 
-test("keeps its promises through 4 random histories of repairs, edits, approvals and restores", async () => {
+test.each([
+  ["repairs, edits, approvals and restores", playReviewHistory, [10, 11, 12, 13]],
+  ["a shop's groups, categories, pictures and languages", playCatalogHistory, [5, 6, 7, 8]],
+])("keeps its promises through random histories of %s", async (_, play, seeds) => {
   const met: Record<string, number> = {};
-  for (let seed = 10; seed <= 13; seed++)
-    for (const [name, times] of Object.entries(await playReviewHistory(seed))) met[name] = (met[name] ?? 0) + times;
+  for (const seed of seeds)
+    for (const [name, times] of Object.entries(await play(seed))) met[name] = (met[name] ?? 0) + times;
   expect(Object.keys(met).filter((name) => met[name] === 0)).toEqual([]);
 });
 
