@@ -7,14 +7,11 @@ import { RowmillError } from "../problems/rowmill-error.ts";
 import { checkOptions } from "./check-options.ts";
 import { type Located, locateJob } from "./locate-job.ts";
 import { stepsDigest } from "./nameless-jobs.ts";
-import type { LedgerOptions, PlanOptions, Target } from "./options.ts";
+import type { LedgerOptions, Target } from "./options.ts";
 import { rememberedOf } from "./remembered.ts";
 
 /** `locateJob`, under the name that the job gives itself, if it gives one and the caller does not. */
-export async function locateByName(
-  target: Target,
-  options: LedgerOptions & Pick<PlanOptions, "folder">,
-): Promise<Located> {
+export async function locateByName(target: Target, options: LedgerOptions): Promise<Located> {
   checkOptions(options);
   // The functions of a job that has a name must not be kept under that of the nameless ones.
   const unnamed = locateJob(target, {

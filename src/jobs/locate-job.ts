@@ -16,10 +16,11 @@ import { didYouMean } from "../problems/did-you-mean.ts";
 import { advise } from "../problems/remedies.ts";
 import { RowmillError } from "../problems/rowmill-error.ts";
 import type { Environment } from "../providers/adapter.ts";
+import { checkOptions } from "./check-options.ts";
 import { noteDamagedPlan } from "./damaged-plan.ts";
 import { jobInForce } from "./in-force.ts";
 import { requireSameSteps } from "./nameless-jobs.ts";
-import type { LedgerOptions, PlanOptions, Target } from "./options.ts";
+import type { LedgerOptions, Target } from "./options.ts";
 import type { Remembered } from "./remembered.ts";
 import { rememberedOf } from "./remembered.ts";
 
@@ -62,6 +63,12 @@ export function stateOf({ state, environment = process.env }: LedgerOptions, fol
   throw new RowmillError("invalid_option", advise(fact, "check_state_folder"));
 }
 
+/** For a call that names no job. */
+export function openWholeLedger(options: LedgerOptions): Promise<Ledger | undefined> {
+  checkOptions(options);
+  return openLedgerIfAny(stateOf(options, options.folder || "."), options.environment ?? process.env);
+}
+
 /** The files that describe a job. Its input is not among them. */
 export function sourcesOf({ source, folder }: Located, given?: Pick<Remembered, "flags" | "files">): string[] {
   const schema = given?.flags.schema;
@@ -72,7 +79,7 @@ export function sourcesOf({ source, folder }: Located, given?: Pick<Remembered, 
   ];
 }
 
-export function locateJob(target: Target, options: LedgerOptions & Pick<PlanOptions, "folder">): Located {
+export function locateJob(target: Target, options: LedgerOptions): Located {
   const { environment = process.env } = options;
   const files = options.folder === false ? "none" : undefined;
   const allowPrivate = options.folder !== false;

@@ -17,6 +17,8 @@ export interface LedgerOptions {
   name?: string;
   /** Where keys and hosts are read from. Default: `process.env`. */
   environment?: Record<string, string | undefined>;
+  /** For a job given as an object: where its relative paths start. Default: the current folder. `false` forbids local images and `{ file }`. */
+  folder?: string | false;
   signal?: AbortSignal;
 }
 
@@ -29,8 +31,7 @@ export type Progress =
 export interface PlanOptions extends LedgerOptions, JobFlags {
   /** The rows, as objects, in place of an input file. */
   rows?: Iterable<object> | AsyncIterable<object>;
-  /** For a job given as an object: where its relative paths start. Default: the current folder. `false` forbids local images and `{ file }`. */
-  folder?: string | false;
+
   /** The most the job may spend over all its runs. It is remembered. */
   budgetUsd?: number;
   /** Only this many rows, spread over the file. */

@@ -1,9 +1,15 @@
 import { spawnSync } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { dirname, join } from "node:path";
+import { Command } from "commander";
 import { expect, test } from "vitest";
 import { z } from "zod";
-import { type Job, mapRows, results, retry, run } from "../../src/index.ts";
+import { addEditCommands } from "../../src/cli/edit-commands.ts";
+import { libraryOptions } from "../../src/cli/flags.ts";
+import { addJobCommands } from "../../src/cli/job-commands.ts";
+import { addViewCommands } from "../../src/cli/view-commands.ts";
+import { approve, cancel, clean, type Job, jobs, mapRows, results, retry, run } from "../../src/index.ts";
+import { checkOptions } from "../../src/jobs/check-options.ts";
 import { answerFor } from "../../src/simulator/answers/answer-for.ts";
 import { mill } from "../support/mill.ts";
 import { CLI } from "../support/rowmill.ts";
@@ -126,6 +132,12 @@ test.each([
   [{ budget_usd: 0 }, "There is no option budget_usd. Did you mean budgetUsd?"],
   [{ keep_done: true }, "There is no option keep_done. Did you mean keepDone?"],
   [{ noWait: true }, "There is no option noWait. Did you mean wait?"],
+  [{ limit: 1 }, expect.stringContaining("There is no option limit.")],
+  [{ monthlyBudgetUsd: 1 }, "There is no option monthlyBudgetUsd. A job has monthly_budget_usd."],
+  [{ dryRun: true }, expect.stringContaining("call check")],
+  [{ plan_only: true }, expect.stringContaining("call check")],
+  [{ rows: Promise.resolve([]) }, "The option rows must be a list."],
+  [{ signal: new AbortController() }, "The option signal must be an AbortSignal."],
   [{ yes: "false" }, "The option yes must be true or false."],
   [{ rows: "23" }, "The option rows must be a list."],
   [{ set: "max_output_tokens=20" }, "The option set must be a list."],
@@ -133,9 +145,81 @@ test.each([
 ])("a program without types that passes %o buys nothing", async (wrong, message) => {
   const { options, simulator } = await mill();
   const job = { name: "titles", steps: { title: { model, prompt: "{{name}}" } } };
-  await run(job, { ...options, rows: products(3), verbose: true });
+  await run(job, { ...options, rows: products(3) });
   const refusal = { code: "invalid_option", message };
   await expect(run(job, { ...options, rows: products(5), ...wrong })).rejects.toMatchObject(refusal);
   await expect(retry(job, { ...options, rows: ["2"], ...wrong })).rejects.toMatchObject(refusal);
+  await expect(clean(job, { ...options, ...wrong })).rejects.toMatchObject(refusal);
   expect(simulator.bill().requests).toBe(3);
+});
+
+const SAY = { model, prompt: "Say {{name}}" };
+
+test("mapRows pairs the answers with the rows as they were given, though the caller sorts its list meanwhile", async () => {
+  const { options } = await mill();
+  const rows = products(3);
+  const onProgress = ({ phase }: { phase: string }) => phase === "planned" && rows.reverse();
+  const mapped = await mapRows(rows, SAY, { ...options, name: "titles", onProgress });
+  expect(mapped.map(({ row, answer }) => [row, answer])).toEqual(
+    products(3).map((row) => [row, answerFor(`Say ${row.name}`)]),
+  );
+});
+
+test.each([
+  [{}, { sample: 2 }, "no option sample"],
+  [{}, { wait: false }, "no option wait"],
+  [{}, { name: undefined }, "needs a name"],
+  [{ for_each: { lang: ["de"] } }, {}, "For for_each, use run"],
+  [{ checks: [async () => true] }, {}, "must not be async"],
+  [{}, { monthlyBudgetUsd: 1e-6 }, "month"],
+])("mapRows with %o and %o buys nothing", async (step, more, message) => {
+  const { options, simulator } = await mill();
+  const mapping = mapRows(products(3), { ...SAY, max_output_tokens: 99, ...step }, { ...options, name: "a", ...more });
+  await expect(mapping).rejects.toThrow(message);
+  expect(simulator.bill().requests).toBe(0);
+});
+
+test("a check that gives neither a verdict nor a complaint passes nothing, and its answers are kept", async () => {
+  const { options, simulator } = await mill();
+  const map = (check: () => unknown) => mapRows(products(2), { ...SAY, checks: [check] }, { ...options, name: "a" });
+  await expect(map(() => undefined)).rejects.toThrow("gave undefined. It must give true, false or a complaint.");
+  expect(await map(() => true)).toMatchObject([{ status: "done" }, { status: "done" }]);
+  expect(simulator.bill()).toMatchObject({ requests: 2, billedTwice: 0 });
+});
+
+test("mapRows takes a cancelled job up again when told to, with the rows that it is given then", async () => {
+  const { options, simulator } = await mill({ simulator: { runMs: 3_600_000 } });
+  const named = { ...options, name: "titles" };
+  await run({ steps: { mapped: SAY } }, { ...named, rows: products(2), wait: false });
+  await cancel({ name: "titles" }, named);
+  const rows = products(4).slice(1);
+  await expect(mapRows(rows, SAY, named)).rejects.toThrow("give retryFailed: true");
+  const mapped = await mapRows(rows, SAY, { ...named, retryFailed: true });
+  expect(mapped.map(({ answer }) => answer)).toEqual(rows.map(({ name }) => answerFor(`Say ${name}`)));
+  expect(simulator.bill().requests).toBe(3);
+  expect(await jobs({ folder: options.folder, environment: {} })).toMatchObject([{ job: "titles" }]);
+});
+
+test("an answer of another type is not kept, and a pinned one says that it is stale", async () => {
+  const { options } = await mill();
+  const named = { ...options, name: "prices", key: "sku" } as const;
+  const map = (price: z.ZodType, more = {}, rows = products(1)) =>
+    mapRows(rows, { ...SAY, schema: z.object({ sizes: z.array(z.object({ price })) }) }, { ...named, ...more });
+  const [first] = await map(z.int());
+  await expect(map(z.string(), { keepDone: true })).rejects.toMatchObject({ code: "cannot_keep" });
+  expect(await map(z.number().min(1e6), { keepDone: true })).toEqual([first]);
+  await approve({ name: "prices" }, { ...options, all: true });
+  const changed = await map(z.int(), {}, [{ sku: "S0", name: "Other", stock: 0 }]);
+  expect([first?.stale, changed[0]?.stale, changed[0]?.answer]).toEqual([false, true, first?.answer]);
+});
+
+test("each flag of a command on a job is an option that the library knows", () => {
+  const program = new Command();
+  for (const add of [addJobCommands, addViewCommands, addEditCommands]) add(program);
+  const flags = program.commands.flatMap((command) => command.options);
+  expect(flags.length).toBeGreaterThan(100);
+  for (const flag of flags.filter(({ long }) => long !== "--dry-run")) {
+    const check = () => checkOptions(libraryOptions({ [flag.attributeName()]: Symbol("given") }));
+    expect(check, flag.long).not.toThrow(/There is no option/);
+  }
 });

@@ -4,6 +4,7 @@ import { choiceLines } from "../../definition/choices/choice-lines.ts";
 import type { Step } from "../../definition/job-schema.ts";
 import { normalText } from "../../definition/normal-text.ts";
 import { capsIn, withoutCaps } from "../../definition/output-cap.ts";
+import { topProperties } from "../../definition/schema-forms.ts";
 import { isJsonObject, type Json } from "../../json/json.ts";
 import { stringifyJson } from "../../json/stringify-json.ts";
 import { askedTemplates, inputColumnsIn } from "../../plan/pipeline/step-graph.ts";
@@ -86,13 +87,31 @@ function withNormalText(json: Json | undefined): Json | undefined {
     : json;
 }
 
-/** Whether an answer on one route fills all the columns of another. */
+const fitting = new WeakMap<Step, WeakMap<Step, boolean>>();
+
+/** Whether an answer on one route fills all the columns of another, each with a value of its type. */
 export function givesColumnsOf({ options: was }: Route, { options: now }: Route): boolean {
-  const fieldsOf = ({ schema }: Step): string[] =>
-    isJsonObject(schema?.properties) ? Object.keys(schema.properties) : [];
-  const [had, wanted] = [fieldsOf(was), fieldsOf(now)];
-  const hasFields = wanted.length === 0 ? had.length === 0 : wanted.every((field) => had.includes(field));
-  return hasFields && (was.kind ?? "text") === (now.kind ?? "text") && !was.format === !now.format;
+  const known = fitting.get(was) ?? new WeakMap<Step, boolean>();
+  fitting.set(was, known);
+  if (!known.has(now)) {
+    const [had, wanted] = [topProperties(was.schema ?? {}), topProperties(now.schema ?? {})];
+    const hasFields = wanted.size === 0 ? had.size === 0 : hasAllOf(had, wanted);
+    known.set(now, hasFields && (was.kind ?? "text") === (now.kind ?? "text") && !was.format === !now.format);
+  }
+  return known.get(now) as boolean;
+}
+
+function hasAllOf(had: Map<string, Json | undefined>, wanted: Map<string, Json | undefined>): boolean {
+  return [...wanted].every(([field, schema]) => had.has(field) && hasShapeOf(had.get(field), schema));
+}
+
+/** Only types count. A tighter limit, such as a length, is meant for the answers that are still to come. */
+function hasShapeOf(was: Json | undefined, now: Json | undefined): boolean {
+  if (!isJsonObject(was) || !isJsonObject(now)) return true;
+  const [had, wanted] = [[was.type ?? []].flat(), [now.type ?? []].flat()];
+  const isWanted = (type: Json): boolean => wanted.includes(type) || (type === "integer" && wanted.includes("number"));
+  if (wanted.length > 0 && !had.every(isWanted)) return false;
+  return hasShapeOf(was.items, now.items) && hasAllOf(topProperties(was), topProperties(now));
 }
 
 const offered = new WeakMap<Step, Set<string>>();

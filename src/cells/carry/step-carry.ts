@@ -164,7 +164,7 @@ export class StepCarry {
       return false;
     }
     if (!givesColumnsOf(routeOf(earlier.cells.plan, from), route)) {
-      const message = `The step "${route.step}" now has columns that its done cells lack, so they cannot be kept. Give the new columns a step of their own, or redo the cells.`;
+      const message = `The step "${route.step}" now has columns that its done cells lack or have with another type, so they cannot be kept. Give the new columns a step of their own, or redo the cells.`;
       throw new RowmillError("cannot_keep", message);
     }
     this.#keep(row, this.#lastHeldAt(from, row));

@@ -1,4 +1,4 @@
-import { isDeepStrictEqual } from "node:util";
+import { inspect, isDeepStrictEqual } from "node:util";
 import type { Cell } from "../../connectors/formats/table.ts";
 import {
   type AnswerCheck,
@@ -108,13 +108,13 @@ function functionRule(layout: ResultLayout, step: number, { name, written }: Com
       wholeAnswer(layout, step, row.results[step] as StepResult, locate),
       namedCells(layout.columns, row.cells),
     );
-    if (Object(verdict) instanceof Promise)
-      throw new RowmillError("invalid_check", "A check that is a function must not be async.");
-    return verdict === false
-      ? "The answer breaks a rule."
-      : typeof verdict === "string" && verdict
-        ? verdict
-        : undefined;
+    if (typeof verdict === "boolean") return verdict ? undefined : "The answer breaks a rule.";
+    if (typeof verdict === "string" && verdict) return verdict;
+    // To some authors nothing means no complaint, and to others no match.
+    throw new RowmillError(
+      "invalid_check",
+      `A check of the step "${layout.steps[step]?.name}" gave ${inspect(verdict, { depth: 0 })}. It must give true, false or a complaint.`,
+    );
   }
   return { name, steps: [], faultOf };
 }

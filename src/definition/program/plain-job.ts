@@ -1,3 +1,4 @@
+import { types } from "node:util";
 import { isJsonObject } from "../../json/json.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import type { WrittenJob } from "../written-job.ts";
@@ -37,6 +38,8 @@ export function plainJob(given: ProgramJob, name: string): PlainJob {
     if (Array.isArray(step.checks))
       made.checks = step.checks.map((check, nth) => {
         if (typeof check !== "function") return check;
+        if (types.isAsyncFunction(check))
+          throw new RowmillError("invalid_check", "A check that is a function must not be async.");
         const id = JSON.stringify([name, stepName, nth]).replaceAll("{", "(");
         keepCheckFunction(id, check);
         plain.hasCheckFunctions = true;
@@ -51,10 +54,16 @@ export function plainJob(given: ProgramJob, name: string): PlainJob {
   return { ...plain, job: { ...given, steps: Object.fromEntries(steps) } };
 }
 
+const CONVERTERS: Record<string, string> = {
+  valibot: "Wrap it in toStandardJsonSchema",
+  zod: 'Import Zod 4.2 or later as "zod", or pass z.toJSONSchema(schema)',
+};
+
 /** The model writes what the schema takes in. */
 function jsonSchemaOf({ "~standard": { jsonSchema, vendor } }: StandardSchema, step: string): Record<string, unknown> {
   try {
-    if (!jsonSchema) throw new Error(`This version of ${vendor} gives none. Valibot has toStandardJsonSchema for that`);
+    if (!jsonSchema)
+      throw new Error(`This schema of ${vendor} gives none. ${CONVERTERS[vendor] ?? "Convert it first"}`);
     const { $schema: _dialect, ...schema } = jsonSchema.input({ target: "draft-2020-12" });
     return withRequiredLists(schema) as Record<string, unknown>;
   } catch (error) {

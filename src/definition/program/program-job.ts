@@ -13,8 +13,8 @@ export interface StandardSchema<Answer = unknown> {
 // biome-ignore lint/suspicious/noExplicitAny: a function that is written in place must be able to read any row.
 type Untyped = any;
 
-/** A complaint fails the answer, and so does `false`. */
-export type CheckFunction<Row = Untyped, Answer = Untyped> = (answer: Answer, row: Row) => string | boolean | undefined;
+/** Only `true` passes the answer. A text is the complaint that a repair is told. */
+export type CheckFunction<Row = Untyped, Answer = Untyped> = (answer: Answer, row: Row) => string | boolean;
 
 type RowFunction<Row, Value> = (row: Row) => Value | Promise<Value>;
 

@@ -7,11 +7,11 @@ import { jobHash } from "../../ledger/jobs/job-lock.ts";
 import { startedJobs } from "../../ledger/jobs/jobs.ts";
 import { storedAnswers } from "../../ledger/jobs/remove-job.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
-import { openLedgerIfAny } from "../../ledger/open-ledger.ts";
+
 import { removeOtherPlans } from "../../plan/plan-store.ts";
 import { forgetJob, type RemovalOptions } from "../forget-job.ts";
 import { locateByName } from "../job-name.ts";
-import { stateOf, withJob } from "../locate-job.ts";
+import { openWholeLedger, withJob } from "../locate-job.ts";
 import type { LedgerOptions, Target } from "../options.ts";
 
 export interface CleanOptions extends LedgerOptions, RemovalOptions {}
@@ -33,7 +33,7 @@ export async function clean(target?: Target, options: CleanOptions = {}): Promis
       return { freed_bytes: freed + (await removeLeftovers(ledger)), removed: job.name };
     });
   }
-  const ledger = await openLedgerIfAny(stateOf(options), options.environment ?? process.env);
+  const ledger = await openWholeLedger(options);
   try {
     return { freed_bytes: ledger ? await removeLeftovers(ledger) : 0, removed: "" };
   } finally {

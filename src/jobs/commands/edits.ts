@@ -12,13 +12,13 @@ import { jobInForce } from "../in-force.ts";
 import { locateByName } from "../job-name.ts";
 import type { JobStatus } from "../job-status.ts";
 import { withJob } from "../locate-job.ts";
-import type { LedgerOptions, OutputOptions, PlanOptions, Target } from "../options.ts";
+import type { LedgerOptions, OutputOptions, Target } from "../options.ts";
 import { asDriver } from "../session.ts";
 import { withPresentOutputs } from "../stored-results.ts";
 import { exportJob } from "./export-job.ts";
 import { statusFromOutside } from "./status.ts";
 
-type Common = LedgerOptions & OutputOptions & Pick<PlanOptions, "folder">;
+type Common = LedgerOptions & OutputOptions;
 export type ImportOptions = Common & SheetOptions;
 export type PinOptions = Common & CellChoice;
 
@@ -54,7 +54,7 @@ export async function edits(target: Target, options: LedgerOptions & { all?: boo
 /** The outputs of a job that has finished are written again. Those of any other are left to the run that finishes it. */
 async function decideOn<Result extends { cells: number }>(
   target: Target,
-  options: Common,
+  { dryRun: _, ...options }: Common & { dryRun?: boolean },
   act: (deciding: Deciding, outputs: Output[] | undefined) => Promise<Result>,
 ): Promise<Result & WithStatus> {
   const located = await locateByName(target, options);

@@ -1,5 +1,6 @@
 import { join } from "node:path";
 import { isPaidDamage } from "../../blobs/damaged-blob.ts";
+import { cellText } from "../../connectors/formats/table.ts";
 import { joinedCells, joinedColumns, namedCells, wholeAnswer } from "../../connectors/sinks/columns/joined-rows.ts";
 import type { RowStatus, StepResult } from "../../connectors/sinks/job-results.ts";
 import { MediaLocations, mediaOf } from "../../connectors/sinks/media-locations.ts";
@@ -8,7 +9,7 @@ import type { Json } from "../../json/json.ts";
 import { openLedgerIfAny } from "../../ledger/open-ledger.ts";
 import { locateByName } from "../job-name.ts";
 import { recordOf, unknownJob } from "../locate-job.ts";
-import type { LedgerOptions, PlanOptions, Target } from "../options.ts";
+import type { LedgerOptions, Target } from "../options.ts";
 import { storedResults } from "../stored-results.ts";
 
 export interface Result<Answers = Record<string, Json | undefined>> {
@@ -22,12 +23,14 @@ export interface Result<Answers = Record<string, Json | undefined>> {
   answers: Answers;
   /** By step. */
   status: Record<string, RowStatus>;
+  /** The steps whose cells are pinned, though their row or their schema has changed since. */
+  stale: string[];
 }
 
 /** Every row of a job, in order, with the results that are there now. Memory stays flat. */
 export async function* results<const Given extends Target>(
   target: Given,
-  options: LedgerOptions & Pick<PlanOptions, "folder"> = {},
+  options: LedgerOptions = {},
 ): AsyncGenerator<Result<AnswersOf<Given>>> {
   const located = await locateByName(target, options);
   const { state, environment, folder } = located;
@@ -37,6 +40,7 @@ export async function* results<const Given extends Target>(
     if (!ledger || !record) throw await unknownJob(ledger, located);
     const stored = await storedResults(ledger, located, record);
     const columns = joinedColumns(stored);
+    const staleness = stored.steps.map(({ name }, step) => ({ name, step, fact: "stale" as const }));
     const media = new MediaLocations(stored.job, join(folder, "results"), {
       blobs: ledger.blobs,
       environment,
@@ -49,7 +53,7 @@ export async function* results<const Given extends Target>(
         rows = await stored.rowsAt(rows.map(({ index }) => index));
         return media.publish(mediaOf(rows), false);
       });
-      for (const row of rows) {
+      for (const row of (await stored.withOptional?.(rows, staleness)) ?? rows) {
         const status = Object.fromEntries(
           stored.steps.map(({ name }, step) => [name, row.results[step]?.status ?? "pending"]),
         );
@@ -65,6 +69,7 @@ export async function* results<const Given extends Target>(
           cells: namedCells(columns, joinedCells(stored, row, locate)),
           answers,
           status,
+          stale: staleness.flatMap(({ name }, step) => (cellText(row.optional?.[step]) === "true" ? name : [])),
         };
       }
     }

@@ -63,8 +63,8 @@ export async function retry(target: Target, options: RetryOptions = {}): Promise
   );
 }
 
-/** Gives the cells new requests and sets the job running, without driving it. */
-export async function beginRetry(session: Session, options: RetryOptions): Promise<void> {
+/** Gives the cells new requests and sets the job running, without driving it. `input` takes the place of the job's rows. */
+export async function beginRetry(session: Session, options: RetryOptions, input?: RunOptions["rows"]): Promise<void> {
   const { engine, located, record } = session;
   const { ledger } = engine;
   if (!record) throw await unknownJob(ledger, located);
@@ -76,7 +76,7 @@ export async function beginRetry(session: Session, options: RetryOptions): Promi
     engine,
     located,
     { record, goesOnWith: last, keepsSteps: areChosen || options.step !== undefined },
-    asRun(options),
+    { ...asRun(options), rows: input },
   );
   const runSettings = withDeadline(
     { ...runSettingsOf(asRun(options)), sample: last.setup.runSettings.sample },

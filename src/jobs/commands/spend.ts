@@ -6,7 +6,7 @@ import type { Sql } from "../../ledger/ledger.ts";
 import { openLedgerIfAny } from "../../ledger/open-ledger.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import { locateByName } from "../job-name.ts";
-import { stateOf, unknownJob } from "../locate-job.ts";
+import { openWholeLedger, unknownJob } from "../locate-job.ts";
 import type { LedgerOptions, Target } from "../options.ts";
 import type { Spend } from "../views/spend-schema.ts";
 
@@ -39,7 +39,7 @@ const NOTHING: Amounts = {
 export async function spend(target?: Target, options: SpendOptions = {}): Promise<Spend> {
   const named = target ?? (options.name === undefined ? undefined : { name: options.name });
   const located = named === undefined ? undefined : await locateByName(named, options);
-  const ledger = await openLedgerIfAny(located?.state ?? stateOf(options), options.environment ?? process.env);
+  const ledger = await (located ? openLedgerIfAny(located.state, located.environment) : openWholeLedger(options));
   try {
     const { isKnown, ...found } = await spendIn(ledger?.db, located?.name, options);
     if (located && !isKnown) throw await unknownJob(ledger, located);

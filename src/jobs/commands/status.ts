@@ -3,11 +3,11 @@ import type { JobRecord } from "../../ledger/jobs/job-record.ts";
 import { listJobs } from "../../ledger/jobs/jobs.ts";
 import { hasWorkers } from "../../ledger/jobs/presence.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
-import { openLedgerIfAny } from "../../ledger/open-ledger.ts";
+
 import { jobInForce } from "../in-force.ts";
 import { locateByName } from "../job-name.ts";
 import { type JobStatus, jobStatus } from "../job-status.ts";
-import { stateOf, withJob } from "../locate-job.ts";
+import { openWholeLedger, withJob } from "../locate-job.ts";
 import type { LedgerOptions, Target } from "../options.ts";
 
 /** Where a job stands, by the ledger. It calls no provider, and works while the job is being run. */
@@ -17,7 +17,7 @@ export async function status(target: Target, options: LedgerOptions = {}): Promi
 
 /** Every job in a ledger, the latest to be started first. */
 export async function jobs(options: LedgerOptions = {}): Promise<JobStatus[]> {
-  const ledger = await openLedgerIfAny(stateOf(options), options.environment ?? process.env);
+  const ledger = await openWholeLedger(options);
   if (!ledger) return [];
   try {
     return await Promise.all((await listJobs(ledger.db)).map((job) => statusFromOutside(ledger, job)));

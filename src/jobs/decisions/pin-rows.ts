@@ -6,7 +6,7 @@ import type { Output } from "../../definition/job-schema.ts";
 import { leaderOf } from "../../plan/snapshot/row-identities.ts";
 import { advise } from "../../problems/remedies.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
-import type { PlanOptions } from "../options.ts";
+import type { LedgerOptions } from "../options.ts";
 import { chooseRows, fileNamedBy, requireIndexes } from "../start/choose-rows.ts";
 import { unknownStep } from "../start/describe-job.ts";
 import { type Deciding, decide } from "./decide.ts";
@@ -15,7 +15,7 @@ import type { Restoration } from "./preview-restores.ts";
 import { previewRestores } from "./preview-restores.ts";
 
 /** Which cells to approve or restore. One of the first four must be given. */
-export interface CellChoice extends Pick<PlanOptions, "folder"> {
+export interface CellChoice extends Pick<LedgerOptions, "folder"> {
   /** Keys, names of groups, or row numbers as a spreadsheet shows them. `@FILE` stands for the keys in a file. */
   rows?: string[];
   /** The same, by index from 0. */

@@ -49,7 +49,8 @@ export class ProblemsFound extends RowmillError {
 
   constructor(report: CheckReport) {
     const [first] = report.problems;
-    const place = first?.row === undefined ? "" : `row ${first.row}: `;
+    const place =
+      first?.row === undefined ? "" : `row ${first.row}${first.column ? `, column "${first.column}"` : ""}: `;
     const more = report.problems.length > 1 ? ` (and ${report.problems.length - 1} more)` : "";
     const message = `Nothing was sent: ${place}${first?.message}${more}`;
     super("problems", { message, remedy: first?.remedy }, report.problems);

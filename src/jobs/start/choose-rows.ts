@@ -22,6 +22,8 @@ export async function chooseRows(
   folder: string | false = ".",
 ): Promise<number[]> {
   const pathOf = (name: string): string | undefined => fileNamedBy(name, folder);
+  if (!Array.isArray(given) || given.some((name) => typeof name !== "string"))
+    throw new RowmillError("invalid_option", "Here the option rows chooses rows, so give it their keys as text.");
   let names: string[] = [];
   for (const name of given) {
     const path = pathOf(name);
