@@ -3,6 +3,7 @@ import { stringifyJson } from "../../json/stringify-json.ts";
 import {
   type AnyJob,
   type Command,
+  type Edition,
   hasRunInFull,
   isDrivenByServer,
   isStarted,
@@ -104,6 +105,7 @@ export async function queueRefresh(
     return;
   if (job.state === "running" || isStarting(job))
     throw new RowmillError("job_running", "The job is running, so refresh it when it has come to rest.");
+  requireBudget(job, job.applied, options);
   await queue(write, withoutCancel(job), "refresh", options);
 }
 
@@ -119,13 +121,17 @@ export async function queueRetry(write: Change, job: AnyJob, given: CommandOptio
     return start(write, job, { ...last?.options, budgetUsd: options.budgetUsd }, {});
   }
   const isBusy = isUnderWay(job);
-  const hasJustRedone = isRedo && job.state === "finished" && write.nowMs - job.stateSinceMs < RESENT_WITHIN_MS;
+  // Other rows may still be pending. A person who has edited since means the redo anew.
+  const isOver =
+    (job.state === "finished" || job.reason === "rows_pending") && (job.progress.decided ?? 0) <= job.started;
+  const hasJustRedone = isRedo && isOver && write.nowMs - job.stateSinceMs < RESENT_WITHIN_MS;
   if ((isBusy || hasJustRedone) && isSame(last, "retry", options) && !facts.isNew) return;
   if (isBusy || isRunElsewhere(job, facts)) {
     throw new RowmillError("job_running", "The job is running, so retry it when it has come to rest.");
   }
   const { rows } = jobInForce(job).progress;
   if (hasRunInFull(job)) requireIndexes(options.indexes, rows);
+  if (job.applied) requireBudget(job, job.applied, options);
   await queue(write, job, "retry", options);
 }
 
@@ -136,18 +142,18 @@ async function start(
   { chunkCount, rowCount }: Partial<QueueFacts>,
 ): Promise<void> {
   await requireAllRows(write.db, job, chunkCount, rowCount);
-  if (
-    (options.budgetUsd ??
-      job.budgetMicroUsd ??
-      (job.draft ?? job.applied)?.definition.monthly_budget_usd ??
-      job.setup?.month) === undefined
-  ) {
-    throw new RowmillError(
-      "missing_budget",
-      "A job needs a budget to start, so give budget_usd, the most it may spend, or monthly_budget_usd.",
-    );
-  }
+  requireBudget(job, job.draft ?? job.applied, options);
   await queue(write, job.draft ? withoutCancel(job) : job, "start", options);
+}
+
+/** `edition` is the one that is to run. A job of the command line has none. */
+function requireBudget(job: AnyJob, edition: Edition | undefined, { budgetUsd }: CommandOptions): void {
+  const monthly = edition ? edition.definition.monthly_budget_usd : job.setup?.month;
+  if ((budgetUsd ?? job.budgetMicroUsd ?? monthly) !== undefined) return;
+  throw new RowmillError(
+    "missing_budget",
+    "A job needs a budget to start, so give budget_usd, the most it may spend, or put monthly_budget_usd in its definition.",
+  );
 }
 
 function commandFor({ revision, nowMs }: Change, job: AnyJob, kind: Command["kind"], options: CommandOptions): Command {

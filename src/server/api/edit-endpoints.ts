@@ -13,6 +13,7 @@ import { jobInForce } from "../../jobs/in-force.ts";
 import { isStarted } from "../../ledger/jobs/job-record.ts";
 import { earlierCall } from "../jobs/change-once.ts";
 import { answerOf, shortened, wholeSelectionOf } from "../jobs/result-pages.ts";
+import { requireSameRows } from "../jobs/same-rows.ts";
 import { MAX_PAGE_ROWS } from "../limits.ts";
 import { announceRests } from "../webhooks/announce.ts";
 import { refuseFormData } from "./draft-endpoints.ts";
@@ -77,6 +78,7 @@ function pinEndpoint(verb: "approve" | "restore", summary: string): Endpoint {
         undo,
         dryRun,
       };
+      await requireSameRows(call.front, call.name, call.body);
       const deciding = await decidingOf(call, call.body.snapshot, { verb, key: idempotencyKeyOf(call), request });
       const pinned = await pinRows(deciding, verb === "approve" ? "approval" : "restore", {
         ...request,
@@ -132,7 +134,8 @@ export const EDIT_ENDPOINTS = [
     body: cellSchema,
     reply: z.object({ cells: pinnedCells, job: jobViewSchema }),
     async answer(call) {
-      const { field, value = "", was, restore, snapshot, ...place } = call.body;
+      const { field, value = "", was, restore, snapshot, in_force, ...place } = call.body;
+      await requireSameRows(call.front, call.name, { indexes: [place.index], in_force });
       const deciding = await decidingOf(call, snapshot);
       function isAsSeen(layout: StepLayout, held: StepResult): boolean {
         const { result, fields } = answerOf(layout, held, call);
@@ -155,6 +158,7 @@ export const EDIT_ENDPOINTS = [
     async answer({ front, name, query, baseUrl }) {
       const job = await requireJob(front.ledger.db, name);
       requireSeen(job, query);
+      await requireSameRows(front, name, { ...query, indexes: [query.index] });
       if (!isStarted(job)) return { values: [] };
       const { cells: jobCells, plan } = await wholeSelectionOf(front, job);
       const values = await valuesOfCell(front.ledger.blobs, jobCells, jobInForce(job).setup, query);

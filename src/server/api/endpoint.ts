@@ -1,5 +1,7 @@
 import type { Context, Hono } from "hono";
 import { z } from "zod";
+import { excerpt } from "../../definition/template-error.ts";
+import { RowmillError } from "../../problems/rowmill-error.ts";
 import { nameOfId } from "../jobs/job-id.ts";
 import type { Front } from "../service.ts";
 import { readBody } from "./read-body.ts";
@@ -41,6 +43,13 @@ export function endpoint<Body, Query, Reply>(definition: Endpoint<Body, Query, R
 
 export function mount(app: Hono, front: Front, { method, path, body, query, takesUpload, answer }: Endpoint): void {
   app.on(method, path.replace(/\{(\w+)\}/g, ":$1"), async (context) => {
+    const [stray] = query || method === "get" ? [] : Object.keys(context.req.query());
+    // Passed over, `?plan_only=true` or `?sample=2` would buy every row.
+    if (stray !== undefined)
+      throw new RowmillError(
+        "invalid_request",
+        `This call reads nothing from its URL, which has ${excerpt(stray)}. Send its fields in the body.`,
+      );
     const sent = body instanceof z.ZodType ? await readBody(context.req.raw, takesUpload ?? false) : undefined;
     const reply = await answer({
       front,

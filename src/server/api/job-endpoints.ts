@@ -18,6 +18,7 @@ import { recentBatches } from "../../ledger/batches/batches.ts";
 import { hasDriver } from "../../ledger/jobs/job-lock.ts";
 import { allJobNames } from "../../ledger/jobs/jobs.ts";
 import { changeOnce, type JobCall } from "../jobs/change-once.ts";
+import { requireSameRows } from "../jobs/same-rows.ts";
 import { viewJob } from "../jobs/view-job.ts";
 import { scheduleOf } from "./describe.ts";
 import { type Call, endpoint } from "./endpoint.ts";
@@ -175,8 +176,9 @@ export const JOB_ENDPOINTS = [
     summary: "Runs failed and cancelled rows again, or redoes chosen ones",
     body: retrySchema,
     reply: jobViewSchema,
-    answer(call) {
+    async answer(call) {
       const { body } = call;
+      await requireSameRows(call.front, call.name, body);
       return queueAndReply(call, "retry", {
         rows: unlessEmpty(body.rows),
         indexes: unlessEmpty(body.indexes),

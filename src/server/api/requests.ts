@@ -25,6 +25,7 @@ const snapshot = z
   .string()
   .optional()
   .describe("The job's, as you last saw it. If its rows have changed since, the call is refused.");
+const in_force = flag("The indexes are those of the table with in_force, and not of a sample.");
 const agreement = {
   plan_only: flag("Send nothing. The job's check then holds this call's plan."),
   agreed_requests: z.int().nonnegative().optional().describe("Consent to a plan of at most this many requests."),
@@ -121,6 +122,7 @@ export const retrySchema = z.strictObject({
   note: z.string().max(10_000).optional().describe("Added to the prompt of the retried rows."),
   ...agreement,
   snapshot,
+  in_force,
   resend_unknown: flag("Send again the batches whose fate cannot be learnt. They may then be paid for twice."),
   yes,
   idempotency_key,
@@ -128,6 +130,7 @@ export const retrySchema = z.strictObject({
 
 const pinSchema = z.strictObject({
   snapshot,
+  in_force,
   rows: z.array(z.string()).optional().describe("Keys, names of groups or row numbers."),
   indexes: retrySchema.shape.indexes,
   all: flag("Every row."),
@@ -139,7 +142,7 @@ const pinSchema = z.strictObject({
 export const approveSchema = pinSchema.extend({ undo: flag("Take the approvals back.") });
 export const restoreSchema = pinSchema.extend({ dry_run: flag("Only list what it would do.") });
 
-export const cellQuery = z.strictObject({ index: z.int().nonnegative(), step: z.string(), snapshot });
+export const cellQuery = z.strictObject({ index: z.int().nonnegative(), step: z.string(), snapshot, in_force });
 
 export const cellSchema = cellQuery.extend({
   field: z.string().optional().describe("For a step with a schema."),

@@ -15,6 +15,7 @@ export interface Command {
     pilot?: boolean;
     indexes?: number[];
     snapshot?: string;
+    in_force?: boolean;
     step?: string;
     resend_unknown?: boolean;
   };

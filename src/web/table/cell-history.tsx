@@ -28,7 +28,7 @@ const ORIGINS: Record<string, string> = {
 export function CellHistory({ index, answer, isText, version, onDecided }: Props): VNode | null {
   const { job, onJob } = useJob();
   const action = useAction();
-  const place = { index, step: answer.step, snapshot: job.snapshot };
+  const place = { index, step: answer.step, snapshot: job.snapshot, in_force: "yes" };
   const values = useLoaded(() => call<History>("GET", `jobs/${job.id}/cell?${queryOf(place)}`), [version]).value
     ?.values;
   const [typed, setTyped] = useStored<Record<string, { value: string; was?: string }>>(

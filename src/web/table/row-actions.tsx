@@ -21,7 +21,7 @@ export function RowActions({ indexes, steps, step, onDone }: Props): VNode {
   const { job, onJob, ask } = useJob();
   const action = useAction();
   const [asking, setAsking] = useState<"approve" | "restore">();
-  const rows = { indexes, snapshot: job.snapshot, step };
+  const rows = { indexes, snapshot: job.snapshot, in_force: true, step };
   async function pin(verb: "approve" | "restore", done: string, more: object = {}): Promise<void> {
     const reply = await call<{ cells: number; unchanged: number; job: JobView }>("POST", `jobs/${job.id}/${verb}`, {
       ...rows,

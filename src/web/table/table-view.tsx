@@ -126,7 +126,7 @@ function Results(): VNode {
   }
   async function edit({ index, row }: TableRow, column: TableColumn, value: string, was: string): Promise<void> {
     if (column.from !== "step") return;
-    const body = { index, step: column.step, field: column.field, value, was, snapshot: job.snapshot };
+    const body = { index, step: column.step, field: column.field, value, was, snapshot: job.snapshot, in_force: true };
     const reply = await call<{ job: JobView }>("PUT", `jobs/${job.id}/cell`, body).catch(({ message }: ApiError) => {
       throw new Error(`Row ${row} was not changed. ${message} You typed: ${value}`);
     });
