@@ -27,9 +27,9 @@ const CHANGES: Record<PinnedCell["changed"], string> = {
 
 /** What was done, and why other cells were left as they were. */
 const OUTCOMES = {
-  approve: ["Approved", "not done, approved already, or not as the file shows them"],
+  approve: ["Approved", "not done, or approved already"],
   undo: ["Took back the approval of", "not approved"],
-  restore: ["Restored", "with no value before"],
+  restore: ["Restored", "without an earlier value"],
 };
 
 export function addEditCommands(program: Command): void {
@@ -92,9 +92,14 @@ async function pinCommand(verb: "approve" | "restore", target: string, given: Gi
     target,
     flags.libraryOptions<PinOptions>(given),
   );
-  const { cells, unchanged, status, changes } = pinned;
+  const { cells, unchanged, differing, status, changes } = pinned;
   const [done, why] = OUTCOMES[given.undo ? "undo" : verb];
-  const left = unchanged > 0 ? ` Left as they were, ${why}: ${formatCount(unchanged)}.` : "";
+  const left = [
+    unchanged > differing ? ` ${plural(unchanged - differing, "other")} stayed, being ${why}.` : "",
+    differing > 0
+      ? ` Not approved, since the file shows another value: ${formatCount(differing)}. If you corrected those, import the file first.`
+      : "",
+  ].join("");
   const summary = `${changes ? "This would restore" : done} ${plural(changes?.length ?? cells, "cell")}.${left}`;
   if (changes)
     printLines(process.stderr, differenceLines(changes.map((change) => ({ ...change, column: change.step }))));

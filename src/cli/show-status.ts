@@ -101,7 +101,9 @@ function nextSteps(status: JobStatus, command: (verb: string) => string): string
   if (state === "paused")
     return [
       `Paused (${reason}).${isSaidOfOutput ? "" : ` ${message}`}`,
-      `To go on: ${command("run")}${reason === "budget" ? " --budget …" : ""}`,
+      reason === "feed_shrinks"
+        ? `If the loss is right: ${command("run")} --allow-shrink`
+        : `To go on: ${command("run")}${reason === "budget" ? " --budget …" : ""}`,
       ...partial,
     ];
   if (state === "cancelled") {

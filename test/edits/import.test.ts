@@ -1,4 +1,5 @@
 import { readdirSync, writeFileSync } from "node:fs";
+import iconv from "iconv-lite";
 import { describe, expect, test } from "vitest";
 import { finishedShop, IDENTITIES, items, named, OTHER_PROMPT } from "../cells/shop.ts";
 import { sheetData, workbookParts, zipped } from "../formats/make-workbook.ts";
@@ -22,6 +23,30 @@ async function edited(...given: Parameters<typeof finishedShop>) {
 }
 
 describe("import", () => {
+  test.each([
+    ["windows-1251", "gr??e 45?60"],
+    ["windows-1251", "gro?e 45x60"],
+  ])("takes nothing that %s lost for an edit, as in %s, and finds a key that lost a letter", async (encoding, lost) => {
+    const job = await edited(named({ A: "Стол größe 45×60", "中-3": "Лампа настольная" }));
+    await job.edit({ A: { result: "Стол größe 45×60" } });
+    const sheet = job.sheet().map((row) => (row.Label === "A" ? row : { ...row, result: "Моя лампа" }));
+    const text = csvOf(sheet).replaceAll("größe 45×60", lost);
+    writeFileSync(job.path("saved.csv"), iconv.encode(text, encoding));
+    expect(await job.importFile("saved.csv", { encoding })).toMatchObject({
+      edits: [{ key: "中-3", after: "Моя лампа" }],
+      warnings: [],
+    });
+  });
+
+  test.each([
+    [";", "1.250"],
+    [",", "1.000"],
+  ])("refuses a number that may be thousands, in a file with %s", async (delimiter, result_grams) => {
+    const job = await edited(ROWS, { step: { schema: SCHEMA } });
+    writeFileSync(job.path("saved.csv"), csvOf([{ ...job.sheet()[0], result_grams }], delimiter));
+    await expect(job.importFile("saved.csv")).rejects.toThrow("could be a fraction or thousands");
+  });
+
   test.each(IDENTITIES)("finds the one change in a sheet that was sorted and filtered, with %s", async (identity) => {
     const job = await edited(ROWS, { identity });
     const imported = await job.edit({ B: { result: "Desk lamp " } }, {}, job.sheet().reverse().slice(0, 2));

@@ -2,7 +2,8 @@ import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { describe, expect, test } from "vitest";
 import * as rowmill from "../../src/index.ts";
 import { imageFor } from "../../src/simulator/pictures/picture.ts";
-import { answerFor, finishedShop, IDENTITIES, items, named, OTHER_PROMPT, shop } from "../cells/shop.ts";
+import { answerFor, finishedShop, IDENTITIES, items, named, OTHER_PROMPT, STEP, shop } from "../cells/shop.ts";
+import { sheetData, workbookParts, zipped } from "../formats/make-workbook.ts";
 import { finishedPipeline, pipeline, STEPS, TEXT } from "../pipelines/pipeline.ts";
 import { csvOf, editor } from "./editor.ts";
 
@@ -67,6 +68,65 @@ describe("a pin", () => {
     expect(await job.list()).toMatchObject([{ key: "A", state: "without_row", value: "Mine" }]);
     job.save(named({ A: "Mine", B: "lamp", C: "rug" }));
     expect(await job.run()).toMatchObject({ pins: { edited: 1, stale: 0, without_row: 0 } });
+  });
+
+  test.each([
+    ["no id", (nth: number) => ({ Stock: `${nth % 2}` })],
+    ["a column that counts the rows", (nth: number) => ({ ID: `${nth + 1}` })],
+    ["SKUs that count up", (nth: number) => ({ SKU: `${nth + 1}` })],
+  ])("does not pass to a row that its step cannot tell from its own, with %s", async (_, more) => {
+    const rows = [...named({ A: "mug", B: "mug" }), ...named({ A: "cup" })].map((row, nth) => ({
+      ...row,
+      ...more(nth),
+    }));
+    const job = await finishedShop(rows, { identity: "no key or id" });
+    const person = editor(job);
+    await person.importSheet([{ ...person.sheet()[0], result: "Mine" }]);
+    job.save(rows.slice(1));
+    expect(await job.run()).toMatchObject({ pins: { edited: 0, without_row: 1 } });
+    job.save(rows.toReversed());
+    await job.run();
+    expect(await person.list(true)).toMatchObject([{ row: 4, value: "Mine", state: "current" }]);
+  });
+
+  test("follows a row with no id through a change that its step does not read, unless a new row could be it", async () => {
+    const rows = (Stock: string, more: string[] = []) => [
+      ...[Stock, ...more].map((each) => ({ Label: "A", Name: "mug", Stock: each })),
+      ...["rug", "cup"].map((Name) => ({ Label: "A", Name, Stock })),
+    ];
+    const job = await finishedShop(rows("5"), { identity: "no key or id" });
+    await editor(job).importSheet([{ ...editor(job).sheet()[0], result: "Mine" }]);
+    job.save(rows("4"));
+    expect((await job.run()).pins).toMatchObject({ edited: 1 });
+    job.save(rows("4", ["9"]));
+    expect((await job.run()).pins).toMatchObject({ edited: 0, without_row: 1 });
+  });
+
+  test.each(["A-", "00"])(
+    "stays with a row whose SKU is %s1 through a change, and is listed as rows takes it",
+    async (start) => {
+      const rows = (Name: string) => named({ [`${start}1`]: Name, [`${start}2`]: "lamp" });
+      const job = await finishedShop(rows("mug"), { identity: "no key but an id column" });
+      await editor(job).edit({ [`${start}1`]: { result: "Mine" } });
+      job.save(rows("cup").reverse());
+      await job.run();
+      const listed = await editor(job).list();
+      expect(listed).toMatchObject([{ state: "stale", row: 3 }]);
+      expect(await editor(job).approve({ rows: listed.map(({ key }) => key), stale: true })).toMatchObject({
+        cells: 1,
+      });
+    },
+  );
+
+  test("that is an approval does not come back with its row once all were taken back", async () => {
+    const job = await withEdit();
+    await job.approve({ all: true });
+    job.save(ROWS.slice(2));
+    await job.run();
+    expect(await job.approve({ all: true, undo: true })).toMatchObject({ cells: 3, unchanged: 0 });
+    job.save(ROWS);
+    await job.run();
+    expect(await job.list(true)).toMatchObject([{ key: "A", kind: "edit", value: "Mine", state: "current" }]);
   });
 
   test("carries over to a key that is added and a step that is renamed, and then follows its row", async () => {
@@ -213,6 +273,15 @@ describe("restore", () => {
     expect(await editor(job).list()).toMatchObject([{ key: "A", step: "local", changed: "inputs" }]);
   });
 
+  test("keeps an approval that has outlived its prompt, and shows that a stale one would lose its value", async () => {
+    const job = await finishedShop(ROWS);
+    await editor(job).approve({ all: true });
+    job.save(named({ A: "cup", B: "lamp", C: "rug" }));
+    await job.define({ prompt: OTHER_PROMPT }).run();
+    expect((await editor(job).restore({ all: true, dryRun: true })).changes).toMatchObject([{ key: "A", after: "" }]);
+    expect((await editor(job).restore({ all: true })).status.counts).toMatchObject({ done: 2, pending: 1 });
+  });
+
   test("lets go of an approval that has nothing before it, and leaves a cell with one value alone", async () => {
     const job = await withEdit();
     await job.approve({ rows: ["B"] });
@@ -237,6 +306,35 @@ describe("--rows @FILE", () => {
     expect(job.bought()).toEqual(["Say lamp", "Say rug"]);
   });
 
+  test("takes only the rows of a workbook that its filter shows", async () => {
+    const job = await withEdit();
+    const rows = sheetData([["SKU"], ["A"], ["B"], ["C"]]).replace(/<row(?=><c[^/]*>[AC]<)/g, '$& hidden="1"');
+    writeFileSync(job.path("filtered.xlsx"), await zipped(workbookParts({ sheets: { Sheet1: rows } })));
+    await job.retry({ rows: [`@${job.path("filtered.xlsx")}`] });
+    expect([job.bought(), job.written().A]).toEqual([["Say lamp"], "Mine"]);
+  });
+
+  test("finds a key that a spreadsheet has retyped, and names a row that it cannot find", async () => {
+    const job = await finishedShop(named({ "007": "mug", "008": "lamp" }));
+    const rows = [`@${job.path("keys.csv")}`];
+    writeFileSync(job.path("keys.csv"), "SKU,Note\n8,good\n,\n");
+    await editor(job).approve({ rows });
+    expect(await editor(job).list(true)).toMatchObject([{ key: "008" }]);
+    writeFileSync(job.path("keys.csv"), "SKU,Note\n7,good\n9,good\n");
+    await expect(job.retry({ rows })).rejects.toThrow('keys.csv, row 3: The job has no row "9".');
+  });
+
+  test.each(IDENTITIES)("takes a table's rows, and not their whole groups, with %s", async (identity) => {
+    const steps = { result: STEP, kind: { ...STEP, group_by: "Group" } };
+    const job = await finishedShop(
+      ROWS.map((row) => ({ ...row, Group: "all" })),
+      { identity, job: { steps } },
+    );
+    writeFileSync(job.path("one.csv"), csvOf(editor(job).sheet().slice(1, 2)));
+    await job.retry({ rows: [`@${job.path("one.csv")}`], step: "result" });
+    expect(job.bought()).toEqual(["Say lamp"]);
+  });
+
   test("refuses a file that is missing or names no row", async () => {
     const job = await withEdit();
     const rows = [`@${job.path("keys.txt")}`];
@@ -247,6 +345,17 @@ describe("--rows @FILE", () => {
 });
 
 describe("in a pipeline", () => {
+  test("an edit that was made beside a result which has since been replaced is stale", async () => {
+    const made = await finishedPipeline();
+    const job = { ...made, ...editor(made) };
+    const lastWeek = job.sheet();
+    await job.edit({ A: { copy: "Mine" } });
+    await job.run();
+    const { warnings } = await job.edit({ A: { local: "Meins" }, B: { local: "Deins" } }, {}, lastWeek);
+    expect(warnings.map(({ code }) => code)).toContain("stale_edit");
+    expect(await job.list()).toMatchObject([{ key: "A", step: "local", state: "stale" }]);
+  });
+
   test("an edit renews exactly what rests on it, and a restore buys nothing", async () => {
     const made = await finishedPipeline();
     const job = { ...made, ...editor(made) };

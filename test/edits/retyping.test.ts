@@ -1,5 +1,7 @@
 import { expect, test } from "vitest";
-import { isRetyped } from "../../src/cells/import/retyping.ts";
+import { retypingIn } from "../../src/cells/import/retyping.ts";
+
+const isRetyped = retypingIn({ detected: { format: "csv", encoding: "utf-8" } });
 
 test.each([
   ["007", "7"],

@@ -7,11 +7,11 @@ import { leaderOf } from "../../plan/snapshot/row-identities.ts";
 import type { Cells } from "../cells.ts";
 import { answerLabel } from "../pipeline/gates.ts";
 import { readResults } from "../result-reader.ts";
-import { withEarlier } from "./decision-log.ts";
-import type { CellValue, StoredValue } from "./decision-store.ts";
-import type { Choice } from "./draft-decision.ts";
+import { Decided, withEarlier } from "./decision-log.ts";
+import type { CellValue, Outcome, StoredValue } from "./decision-store.ts";
+import type { Choice, ChoiceWithoutRow } from "./draft-decision.ts";
 import { type EarlierAnswer, EarlierAnswers, labelOfAnswer } from "./earlier-answers.ts";
-import type { Pin } from "./pins.ts";
+import type { Pin, Pins } from "./pins.ts";
 
 /** The positions of some rows' cells, ascending, with one for each group. By default, of every row and step. */
 export function chosenCells({ plan, leaders }: Cells, rows: number[] | undefined, step: string | undefined): number[] {
@@ -61,17 +61,26 @@ export function* withdrawnApprovals(cells: Cells, positions: number[]): Generato
   for (const at of positions) {
     const { kind, stale } = cells.pinAt(at) ?? {};
     if (kind !== "approval") continue;
-    const pin = cells.resolve(at).pin as Pin;
-    const under = withEarlier(pin).find((each) => each.kind !== "approval");
-    const { value, before } = pin.outcome;
-    const position = leaderOf(cells.leaders, at);
-    const revertsTo = under?.kind === "restore" ? "restore" : value.isEdited ? "edit" : undefined;
     yield [
-      revertsTo
-        ? { position, value, before, revertsTo, isStale: stale !== undefined }
-        : { position, value, isLifted: true },
+      { position: leaderOf(cells.leaders, at), ...withoutApproval(cells.resolve(at).pin as Pin, stale !== undefined) },
     ];
   }
+}
+
+/** The same for the approvals whose rows are away, which would otherwise come back with them. By default, of every step. */
+export function withdrawnWithoutRow({ pins }: Cells, step: string | undefined): ChoiceWithoutRow[] {
+  return [...(pins?.unplaced ?? [])].flatMap((entry): ChoiceWithoutRow[] => {
+    const decided = new Decided((pins as Pins).log, entry);
+    if (decided.kind !== "approval" || (step ?? decided.naming.step) !== decided.naming.step) return [];
+    return [[decided, { ...withoutApproval(decided, decided.has("isStale")), inputs: decided.inputs }]];
+  });
+}
+
+function withoutApproval(approval: Decided, isStale: boolean): Omit<Outcome, "cell"> {
+  const under = withEarlier(approval).find((each) => each.kind !== "approval");
+  const { value, before } = approval.outcome;
+  const revertsTo = under?.kind === "restore" ? "restore" : value.isEdited ? "edit" : undefined;
+  return revertsTo ? { value, before, revertsTo, isStale: isStale || undefined } : { value, isLifted: true };
 }
 
 /** For those of the cells that have had another value. One that has had none but its edit or approval is let go. */
@@ -98,9 +107,10 @@ export async function* restores(
         const [isStale, inputs] = [same.every((each) => each.isOfOtherRow), same.find((each) => each.inputs)?.inputs];
         return { position, value: older[0], before, isStale, inputs };
       }
-      return pin && pin.kind !== "restore" && pin.kind !== "lift"
-        ? { position, value: pin.outcome.value, isLifted: true }
-        : [];
+      if (!pin || pin.kind === "restore" || pin.kind === "lift") return [];
+      // An approval that has held a value through a change of its step already shows the value from before that.
+      const isAsBefore = !pin.has("isEdited") && !cells.pinAt(at)?.stale && cells.answerAt(at).status !== "done";
+      return isAsBefore ? [] : { position, value: pin.outcome.value, isLifted: true };
     });
   }
 }

@@ -9,7 +9,7 @@ import type { Naming, Outcome, RowName, StoredRange, StoredValue } from "./decis
 
 export type PinKind = Exclude<DecisionKind, "lift" | "carry">;
 
-const Flag = { isEdited: 1, isLifted: 2, isStale: 4, hasInputs: 8 } as const;
+const Flag = { isEdited: 1, isLifted: 2, isStale: 4, hasInputs: 8, hasLookalikes: 16 } as const;
 
 /** What most entries lack. */
 type Rest = Pick<Outcome, "before" | "had" | "revertsTo"> & Pick<StoredValue, "media" | "runId">;
@@ -80,7 +80,8 @@ export class DecisionLog {
   }
 
   /** `line` is where the entry is stored. */
-  setRow(entry: number, { name, isGroup, repeat, values, images }: RowName, line: StoredRange): void {
+  setRow(entry: number, { name, isGroup, repeat, hasLookalikes, values, images }: RowName, line: StoredRange): void {
+    if (hasLookalikes) this.flags.set(entry, this.flags.get(entry) | Flag.hasLookalikes);
     this.lineToken.set(entry, line[0]);
     this.line.set(entry, line[1], line[2]);
     this.isGroup.set(entry, isGroup ?? false);

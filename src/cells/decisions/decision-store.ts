@@ -36,6 +36,8 @@ export interface RowName {
   isGroup?: true;
   /** How many rows before it were the same in every cell. */
   repeat?: number;
+  /** See `Lookalikes`. */
+  hasLookalikes?: true;
   /** The number that a spreadsheet showed. */
   row: number;
   /** For the row, or each row of its group: a digest of each of the naming's `columns`, joined. */

@@ -8,6 +8,7 @@ import { jobHashOf } from "../../plan/plan-store.ts";
 import { newToken } from "../../providers/request-id.ts";
 import { ByteSpool } from "../../threads/byte-spool.ts";
 import type { Cells } from "../cells.ts";
+import type { Decided } from "./decision-log.ts";
 import {
   type CellValue,
   decisionKey,
@@ -48,12 +49,16 @@ export interface Draft {
   count: number;
 }
 
+/** The same for a cell that has no row in the plan. */
+export type ChoiceWithoutRow = [Decided, Omit<Outcome, "cell">];
+
 /** Nothing if there are no choices. */
 export async function draftDecision(
   blobs: Blobs,
   cells: Cells,
   kind: Exclude<DecisionKind, "carry">,
   choices: Choices,
+  withoutRow: ChoiceWithoutRow[] = [],
 ): Promise<Draft | undefined> {
   const { plan } = cells;
   const width = plan.layout.steps.length;
@@ -71,8 +76,10 @@ export async function draftDecision(
     if (!isChosen[position]) count++;
     isChosen[position] = 1;
   });
+  count += withoutRow.length;
   if (count === 0) return undefined;
 
+  const allNamings = [...new Set([...namings, ...withoutRow.map(([{ naming }]) => naming)])];
   const after = cells.withPins(pins);
   const namingAt = (position: number): Naming | undefined =>
     isChosen[position] ? namings[position % width] : undefined;
@@ -88,8 +95,19 @@ export async function draftDecision(
         Object.assign((pins.at(position) as Pin).outcome, { naming: position % width }, name),
       );
     }
+    const ranges = new BlobRanges(blobs);
+    const stored = await readEntries(
+      ranges,
+      row.job_hash,
+      withoutRow.map(([{ line }]) => line),
+    ).finally(() => ranges.close());
+    yield withoutRow.map(([decided, outcome], nth) => {
+      const { name, isGroup, repeat, hasLookalikes, row, values, images, cell } = stored[nth] as Entry;
+      const naming = allNamings.indexOf(decided.naming);
+      return { ...outcome, cell, naming, name, isGroup, repeat, hasLookalikes, row, values, images };
+    });
   }
-  await saveDecision(blobs, row, namings, entries());
+  await saveDecision(blobs, row, allNamings, entries());
   return { row, pins, count };
 }
 
@@ -125,11 +143,11 @@ export async function draftCarry(blobs: Blobs, cells: Cells, pins: Pins): Promis
         row.job_hash,
         pinned.map(({ line }) => line),
       );
-      yield names.map(([position, { name, isGroup, repeat, row, values }], nth) => {
+      yield names.map(([position, { name, isGroup, repeat, hasLookalikes, row, values }], nth) => {
         const entry = stored[nth] as Entry;
         const naming = namings.indexOf(namingAt(position) as Naming);
         const isNewGroup = isGroup && !entry.isGroup && pinned[nth]?.stale !== "row";
-        return { ...entry, naming, name, isGroup, repeat, row, ...(isNewGroup && { values }) };
+        return { ...entry, naming, name, isGroup, repeat, hasLookalikes, row, ...(isNewGroup && { values }) };
       });
     }
   }

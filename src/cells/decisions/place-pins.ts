@@ -14,6 +14,7 @@ import { imagesLabelAt } from "../carry/images-label.ts";
 import { isBlankLabel, joinLabels, type Label, LabelIndex, quickLabel } from "../carry/labels.ts";
 import { Decided, type DecisionLog } from "./decision-log.ts";
 import { type Naming, readDecision } from "./decision-store.ts";
+import { Lookalikes } from "./lookalikes.ts";
 import { Matches } from "./matches.ts";
 import { type Pin, Pins, type Staleness } from "./pins.ts";
 import { isSkipped, RowNamer, stepNaming } from "./row-names.ts";
@@ -30,6 +31,8 @@ interface Way {
   /** Absent if no entry is looked for in this way. */
   ofRow: ((cells: Cell[], values: () => Label) => Label) | undefined;
   matches: Matches;
+  /** For the way that goes by values alone. */
+  lookalikes?: Lookalikes;
 }
 
 /** The search for the cells that were decided under one naming. */
@@ -98,7 +101,7 @@ function searchesFor(plan: Plan, { log, latest }: Pins): Map<Naming, Search> {
     const namer = new RowNamer(plan.layout, naming, now);
     const entries = new WordList();
     for (const each of alike) entries.append(byNaming.get(each) ?? []);
-    const ways = waysOf(naming, namer, log, entries.words);
+    const ways = waysOf(naming, namer, log, entries.words, plan.rowCount);
     const search = { step: steps.indexOf(now), now, namer, ways, found: new WordList(), values: new WordList() };
     for (const each of alike) searches.set(each, search);
   }
@@ -106,7 +109,7 @@ function searchesFor(plan: Plan, { log, latest }: Pins): Map<Naming, Search> {
 }
 
 /** A cell is known by its group, else by the job's key, else by the values that its step reads. Never by position. */
-function waysOf({ key, id }: Naming, namer: RowNamer, log: DecisionLog, entries: Uint32Array): Way[] {
+function waysOf({ key }: Naming, namer: RowNamer, log: DecisionLog, entries: Uint32Array, rowCount: number): Way[] {
   function way(ofEntry: Label, ofRow: Way["ofRow"], isGroup = false): Way[] {
     if (!ofRow) return [];
     // A blank name finds no row.
@@ -123,8 +126,8 @@ function waysOf({ key, id }: Naming, namer: RowNamer, log: DecisionLog, entries:
     joinLabels(log.valuesLabel, log.nameLabel),
     key.length > 0 ? undefined : (cells, values) => joinLabels(values(), quickLabel(namer.tieOf(cells))),
   );
-  const isIdAlone = id?.isFirm && namer.id;
-  const byValues = way(log.valuesLabel, isIdAlone || !namer.hasAllColumns ? undefined : (_, values) => values());
+  const byValues = way(log.valuesLabel, namer.goesByValues ? (_, values) => values() : undefined);
+  for (const each of byValues) each.lookalikes = new Lookalikes(rowCount);
   return [...byGroup, ...byBoth, ...byValues, ...byName(namer.id)];
 }
 
@@ -136,7 +139,11 @@ async function findRows(blobs: Blobs, plan: Plan, searches: Search[]): Promise<v
         let known: Label | undefined;
         const valuesOf = (): Label => (known ??= quickLabel(namer.valuesOf(cells)));
         let isFound = false;
-        for (const { ofRow, matches } of ways) if (ofRow && matches.add(index, ofRow(cells, valuesOf))) isFound = true;
+        for (const { ofRow, matches, lookalikes } of ways) {
+          if (!ofRow || !matches.add(index, ofRow(cells, valuesOf))) continue;
+          isFound = true;
+          lookalikes?.add(index, valuesOf(), quickLabel(namer.tieOf(cells)));
+        }
         if (!isFound) continue;
         found.push(index);
         values.push(valuesOf()(index, 0));
@@ -178,6 +185,7 @@ function placeBy({ plan, leaders }: Table, pins: Pins, search: Search, way: Way,
   const row = way.matches.choose(entry, own, way.isGroup, (other) => !pins.at(positionOf(other)));
   if (row === undefined) return false;
   const decided = new Decided(log, entry);
+  if (way.lookalikes && (decided.has("hasLookalikes") || way.lookalikes.has(row))) return false;
   const stale = stalenessOf(decided, search, way.isGroup ? Math.floor(positionOf(row) / width) : row, row);
   pins.place(positionOf(row), entry, stale, decided.naming.asked === search.now.asked);
   return true;

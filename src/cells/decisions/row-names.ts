@@ -17,7 +17,9 @@ import { cellsOf, rowsAsRead } from "../../plan/snapshot/stored-rows.ts";
 import { askedText } from "../carry/basis.ts";
 import { areDistinct, firstRows } from "../carry/comparison.ts";
 import { imagesLabelAt } from "../carry/images-label.ts";
+import { quickLabel } from "../carry/labels.ts";
 import type { Naming, RowName } from "./decision-store.ts";
+import { Lookalikes } from "./lookalikes.ts";
 
 /** 66 bits. */
 const DIGEST_CHARACTERS = 11;
@@ -53,12 +55,21 @@ export async function namingsOf(blobs: Blobs, plan: Plan): Promise<Naming[]> {
   const sample = (await firstRows(blobs, plan)).map((cells) => cellsOf(plan, cells));
   const named = keyCandidates(columns);
   const unread = [...columns.keys()].filter((at) => !namings.some((each) => each.columns.includes(columns[at] ?? "")));
-  // Such a column may be numbered afresh when the file is sorted, and would lead an edit to another row.
-  const numbersRows = (at: number): boolean =>
-    sample.every((cells, row) => Number(cellText(cells[at])) === Number(cellText(sample[0]?.[at])) + row);
-  const at = [...named, ...unread].find((each) => areDistinct(sample, each) && !numbersRows(each));
+  const at = [...named, ...unread].find(
+    (each) => areDistinct(sample, each) && !numbersRows(sample, each, named.includes(each) ? columns[each] : undefined),
+  );
   const id = at === undefined ? undefined : { column: columns[at] as string, isFirm: named.includes(at) };
   return namings.map((naming) => ({ ...naming, id }));
+}
+
+/**
+ * Such a column may be numbered afresh when the file is sorted, and would lead an edit to another row. One with an
+ * id's name is taken at its word, unless it counts from the top. A SKU always is.
+ */
+function numbersRows(sample: Cell[][], column: number, idName: string | undefined): boolean {
+  const first = cellText(sample[0]?.[column]).trim();
+  if (idName !== undefined && (/sku/i.test(idName) || !/^[012]$/.test(first))) return false;
+  return sample.every((cells, row) => Number(cellText(cells[column])) === Number(first) + row);
 }
 
 /** Reads the rows of a table as a `Naming` does, though that may be of another table. */
@@ -70,6 +81,8 @@ export class RowNamer {
   /** For each of the naming's columns, its index or -1. */
   readonly #indexes: number[];
   readonly hasAllColumns: boolean;
+  /** Whether a row with other cells may be found by the values that its step reads. */
+  readonly goesByValues: boolean;
 
   /** `now` stands in for a group or key whose column has been renamed. */
   constructor({ columns }: ResultLayout, naming: Naming, now = naming) {
@@ -84,6 +97,7 @@ export class RowNamer {
     this.id = naming.id && readerOf([naming.id.column]);
     this.#indexes = naming.columns.map((column) => names.matches(column)[0] ?? -1);
     this.hasAllColumns = !this.#indexes.includes(-1);
+    this.goesByValues = !this.key && !(naming.id?.isFirm && this.id) && this.hasAllColumns;
   }
 
   /** See `RowName.values`. A column that has gone is left out. */
@@ -133,6 +147,7 @@ export async function* nameCells(
     if (wanted.at(wanted.length - 1) !== index) wanted.push(index);
   }
 
+  const lookalikes = await lookalikesOf(blobs, plan, [...namers.values()]);
   const unfinished = new Map<number, RowName>();
   const repeats = new Map<string, number>();
   const ranges = new BlobRanges(blobs);
@@ -162,6 +177,7 @@ export async function* nameCells(
           named.row = numbers[at] as number;
           if (group) named.isGroup = true;
           else if (repeat > 0) named.repeat = repeat;
+          if (lookalikes.get(namer)?.has(index)) named.hasLookalikes = true;
           if (plan.requests.isRequest(position))
             named.images = (await imagesLabelAt(ranges, plan, position)) || undefined;
         }
@@ -171,4 +187,16 @@ export async function* nameCells(
   } finally {
     ranges.close();
   }
+}
+
+async function lookalikesOf(blobs: Blobs, plan: Plan, namers: RowNamer[]): Promise<Map<RowNamer, Lookalikes>> {
+  const all = new Map(namers.flatMap((namer) => (namer.goesByValues ? [[namer, new Lookalikes(plan.rowCount)]] : [])));
+  for await (const { indexes, rows } of all.size > 0 ? rowsAsRead(blobs, plan) : []) {
+    for (const [at, index] of indexes.entries()) {
+      const cells = cellsOf(plan, rows[at]);
+      for (const [namer, each] of all)
+        each.add(index, quickLabel(namer.valuesOf(cells)), quickLabel(namer.tieOf(cells)));
+    }
+  }
+  return all;
 }

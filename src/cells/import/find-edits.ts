@@ -3,14 +3,16 @@ import { type Cell, cellText, type RowChunk, type Table } from "../../connectors
 import { pushResultCells } from "../../connectors/sinks/columns/result-columns.ts";
 import { rowKeyReader } from "../../connectors/sinks/columns/row-key.ts";
 import type { ResultLayout, ResultRow, StepLayout, StepResult } from "../../connectors/sinks/job-results.ts";
-import { ColumnNames } from "../../definition/column-names.ts";
+
 import type { Step } from "../../definition/job-schema.ts";
 import { normalText } from "../../definition/normal-text.ts";
 import { excerpt } from "../../definition/template-error.ts";
 import type { Json, JsonObject } from "../../json/json.ts";
 import { stringifyJson } from "../../json/stringify-json.ts";
 import type { JobSetup } from "../../ledger/jobs/job-setup.ts";
+import { addToGroup } from "../../memory/group-by.ts";
 import { ownCopy } from "../../memory/own-copy.ts";
+import { StepGraph } from "../../plan/pipeline/step-graph.ts";
 import { leaderOf } from "../../plan/snapshot/row-identities.ts";
 import type { Problem } from "../../problems/problem.ts";
 import { advise } from "../../problems/remedies.ts";
@@ -24,7 +26,8 @@ import { EarlierAnswers } from "../decisions/earlier-answers.ts";
 import { namingsOf } from "../decisions/row-names.ts";
 import { inputRowsOf } from "../input-rows.ts";
 import { fewest, type Matched, matchRows, type SheetRow } from "./match-rows.ts";
-import { hasLostCharacters, isRetyped } from "./retyping.ts";
+import { columnsInSheet, type NamingColumns, namingColumns } from "./naming-columns.ts";
+import { hasLostCharacters, type IsRetyped, retypingIn } from "./retyping.ts";
 import { editableColumns, type SheetColumns, sheetColumns } from "./sheet-columns.ts";
 import { answerIn, editedValue, fieldReader, type ValueReader, wholeValueReader } from "./typed-values.ts";
 
@@ -100,8 +103,10 @@ class EditFinder {
   readonly #columns: SheetColumns;
   /** For each step, the columns of the input that it rests on and the sheet has. */
   readonly #sources: number[][];
-  readonly #names: number[];
-  readonly #group: number[] | undefined;
+  /** For each step, the steps that it reads. */
+  readonly #inputSteps: number[][];
+  readonly #naming: NamingColumns;
+  readonly #isRetyped: IsRetyped;
   readonly #earlier: EarlierAnswers;
   readonly #keyOf: ReturnType<typeof rowKeyReader>;
   readonly #readers = new Map<number, ValueReader>();
@@ -128,22 +133,18 @@ class EditFinder {
         `${fact} Edits are read from a table of the job's that shows a text result as it is.`,
       );
     }
-    const names = new ColumnNames(layout.columns);
-    const indexesOf = (columns: string[]): number[] => columns.map((column) => names.matches(column)[0] ?? -1);
-    const isInSheet = (column: number): boolean => (inputs[column] ?? -1) >= 0;
-    const { key, id, group } = namings[0] as Naming;
-    const ways = [indexesOf(key), indexesOf(id?.isFirm ? [id.column] : []), [...inputs.keys()].filter(isInSheet)];
-    this.#names = ways.find((columns) => columns.length > 0 && columns.every(isInSheet)) ?? [];
-    if (this.#names.length === 0) {
+    this.#naming = namingColumns(layout, namings, inputs);
+    if (this.#naming.names.length === 0) {
+      const { key } = namings[0] as Naming;
       const wanted = key.length > 0 ? `the job's key, ${key.map(excerpt).join(" and ")}` : "the input's columns";
       throw new RowmillError(
         "not_an_output",
         `${name} lacks ${wanted}, so its rows cannot be told. Leave that in the sheet.`,
       );
     }
-    const isShared = group.length > 0 && namings.every((each) => each.group.join() === group.join());
-    if (this.#names === ways.at(-1) && isShared && indexesOf(group).every(isInSheet)) this.#group = indexesOf(group);
-    this.#sources = namings.map(({ columns }) => indexesOf(columns).filter(isInSheet));
+    this.#sources = namings.map(({ columns }) => columnsInSheet(layout, columns, inputs));
+    this.#inputSteps = namings.map(({ reads }) => StepGraph.of(cells.plan.layout).stepsOf(reads));
+    this.#isRetyped = retypingIn(table);
     for (const column of derived) {
       const message =
         "A template made this column from a result, so changes to it are not read. Edit the result's own column.";
@@ -165,12 +166,13 @@ class EditFinder {
       blobs,
       cells,
       inputs: this.#columns.inputs,
-      names: this.#names,
-      group: this.#group,
+      table,
+      ...this.#naming,
       differences: (sheet: SheetRow, { results }: ResultRow): number =>
         results.reduce((sum, result, step) => sum + this.#changed(sheet, step, result).length, 0),
-      warn(problem: Problem): void {
-        if (problem.row !== table.detected.totalRow) found.warnings.push(problem);
+      leaveOut({ message, ...problem }: Problem): void {
+        if (problem.row !== table.detected.totalRow)
+          found.warnings.push({ ...problem, message: `${message} No edit in this row is taken.` });
       },
     };
     for await (const rows of matchRows(matching, counted())) await this.#compare(rows);
@@ -199,7 +201,9 @@ class EditFinder {
           differing.map(({ position }) => position),
         );
     const originals = await this.#originalsOf(differing.map(({ sheet }) => sheet.row.index));
-    for (const [nth, { sheet, step, result, changed, position }] of differing.entries()) {
+    /** For each row of the sheet, the steps of which it shows a value that has been replaced. */
+    const outdated = new Map<Matched, number[]>();
+    const taken = differing.map(({ sheet, step, result, changed, position }, nth) => {
       this.#found.differing.add(leaderOf(cells.leaders, position));
       const earlier: CellValue[] = [...(decisions[nth] ?? []), ...(answers[nth] ?? [])];
       // The sheet shows some value that the cell has had, but for what was typed over it. A tie goes to the present one.
@@ -210,8 +214,17 @@ class EditFinder {
       ];
       const [overTyped = []] = fewest(versions, ({ length }) => length);
       const typed = changed.filter((at) => overTyped.includes(at));
-      if (typed.length > 0) this.#take(sheet, position, result, typed, originals.get(sheet.row.index));
-      else if (this.#changed(sheet, step, NO_VALUE).length > 0) this.#warnOfReplaced(sheet, step, changed[0] as number);
+      if (typed.length < changed.length) addToGroup(outdated, sheet, step);
+      if (typed.length === 0 && this.#changed(sheet, step, NO_VALUE).length > 0)
+        this.#warnOfReplaced(sheet, step, changed[0] as number);
+      return { sheet, step, result, position, typed };
+    });
+    for (const { sheet, step, result, position, typed } of taken.filter(({ typed }) => typed.length > 0)) {
+      const edited = this.#take(sheet, position, result, typed);
+      if (edited.typed.length === 0) continue;
+      edited.isStale ||=
+        this.#isOfOtherValues(sheet, step, originals.get(sheet.row.index)) ||
+        this.#isOfOtherResults(sheet, step, outdated.get(sheet) ?? []);
     }
   }
 
@@ -222,7 +235,7 @@ class EditFinder {
     const shown = this.#cellsOf(step, value);
     return values.flatMap((at, nth) => {
       const ours = cellText(shown[nth]);
-      return at < 0 || ours.includes(SOME_FILE) || isRetyped(ours, cellText(cells[at])) ? [] : nth;
+      return at < 0 || ours.includes(SOME_FILE) || this.#isRetyped(ours, cellText(cells[at])) ? [] : nth;
     });
   }
 
@@ -237,7 +250,7 @@ class EditFinder {
     return cells;
   }
 
-  #take(sheet: Matched, position: number, result: StepResult, places: number[], original: Cell[] | undefined): void {
+  #take(sheet: Matched, position: number, result: StepResult, places: number[]): Edited {
     const step = position % this.#steps.length;
     const leader = leaderOf(this.#search.cells.leaders, position);
     const edited: Edited = this.#edited.get(leader) ?? {
@@ -268,7 +281,7 @@ class EditFinder {
         this.#edited.set(leader, edited);
       }
     }
-    if (edited.typed.length > 0 && !edited.isStale) edited.isStale = this.#isOfOtherValues(sheet, step, original);
+    return edited;
   }
 
   /** The person who made an edit saw the row as the sheet has it. */
@@ -276,7 +289,7 @@ class EditFinder {
     const { inputs } = this.#columns;
     const at = this.#sources[step]?.find((column) =>
       [row.cells, original ?? row.cells].every(
-        (own) => !isRetyped(cellText(own[column]), cellText(cells[inputs[column] as number])),
+        (own) => !this.#isRetyped(cellText(own[column]), cellText(cells[inputs[column] as number])),
       ),
     );
     if (at === undefined) return false;
@@ -288,6 +301,14 @@ class EditFinder {
       message:
         "The job's input has another value here, so this row's edit is taken as stale. Changes to the input's own columns are not imported.",
     });
+    return true;
+  }
+
+  #isOfOtherResults({ number }: Matched, step: number, outdated: number[]): boolean {
+    const input = this.#inputSteps[step]?.find((each) => outdated.includes(each));
+    if (input === undefined) return false;
+    const message = `The step reads "${this.#steps[input]?.name}", which has another value by now, so this row's edit is taken as stale.`;
+    this.#found.warnings.push({ code: "stale_edit", row: number, step: this.#steps[step]?.name, message });
     return true;
   }
 
@@ -317,7 +338,13 @@ class EditFinder {
       const options = this.#search.cells.plan.layout.job.steps[name] as Step;
       this.#readers.set(
         at,
-        fields ? fieldReader(options.schema as JsonObject, fields[place] as string) : wholeValueReader(options),
+        fields
+          ? fieldReader(
+              options.schema as JsonObject,
+              fields[place] as string,
+              this.#search.table.detected.delimiter === ";",
+            )
+          : wholeValueReader(options),
       );
     }
     return this.#readers.get(at) as ValueReader;

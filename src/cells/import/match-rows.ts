@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 import type { Blobs } from "../../blobs/blobs.ts";
-import { type Cell, cellText, type RowChunk } from "../../connectors/formats/table.ts";
+import { type Cell, cellText, type RowChunk, type Table } from "../../connectors/formats/table.ts";
 import type { ResultRow } from "../../connectors/sinks/job-results.ts";
 import { excerpt } from "../../definition/template-error.ts";
 
@@ -9,7 +9,8 @@ import { type Label, LabelIndex, quickLabel } from "../carry/labels.ts";
 import type { Cells } from "../cells.ts";
 import { inputRowsOf } from "../input-rows.ts";
 import { readResults } from "../result-reader.ts";
-import { isRetyped, looseKey, mayBeRounded, skeletonOf } from "./retyping.ts";
+import type { NamingColumns } from "./naming-columns.ts";
+import { asciiSkeletonOf, type IsRetyped, looseKey, mayBeRounded, retypingIn, skeletonOf } from "./retyping.ts";
 
 /** A row of the edited sheet. */
 export interface SheetRow {
@@ -21,19 +22,16 @@ export interface Matched extends SheetRow {
   row: ResultRow;
 }
 
-interface Matching {
+export interface Matching extends Pick<NamingColumns, "names" | "group"> {
   blobs: Blobs;
   cells: Cells;
+  table: Table;
   /** See `SheetColumns`. */
   inputs: number[];
-  /** The columns of the input that name a row. The sheet has them all. */
-  names: number[];
-  /** Those of the group that every step has. They name a row that `names` no longer does, as after a change of stock. */
-  group?: number[];
   /** How many of a sheet row's result cells are not those of a row of the job. */
   differences(sheet: SheetRow, row: ResultRow): number;
-  /** For a row that is left out. */
-  warn(problem: Problem): void;
+  /** For a row that is not found. `isBlank` if the cells that name it are. */
+  leaveOut(problem: Problem, isBlank: boolean): void;
 }
 
 /** With more, they would outlive the young generation. */
@@ -68,9 +66,12 @@ class RowMatcher {
   readonly #byGroup: RowMatcher | undefined;
   #byName: RowsLike | undefined;
   #bySkeleton: RowsLike | undefined;
+  #byAscii: RowsLike | undefined;
+  readonly #isRetyped: IsRetyped;
 
   constructor(matching: Matching) {
     this.#matching = matching;
+    this.#isRetyped = retypingIn(matching.table);
     this.#shared = matching.inputs.flatMap((at, column) => (at < 0 ? [] : column));
     this.#isTaken = new Uint8Array(matching.cells.plan.rowCount);
     this.#byGroup = matching.group && new RowMatcher({ ...matching, names: matching.group, group: undefined });
@@ -127,13 +128,14 @@ class RowMatcher {
   }
 
   #leaveOut(sheet: SheetRow, code: "unknown_row" | "ambiguous_row"): [] {
-    const { names, warn } = this.#matching;
-    const name = excerpt(names.map((column) => this.#textAt(sheet, column)).join("|"));
+    const { names, leaveOut } = this.#matching;
+    const texts = names.map((column) => this.#textAt(sheet, column));
+    const name = excerpt(texts.join("|"));
     const fact =
       code === "unknown_row"
         ? `The job has no row ${name}. It has left the input, or the cells that name it were changed.`
         : `${name} could be any of several rows. Edit an .xlsx output, whose keys Excel does not retype.`;
-    warn({ code, row: sheet.number, message: `${fact} No edit in this row is taken.` });
+    leaveOut({ code, row: sheet.number, message: fact }, texts.join("").trim() === "");
     return [];
   }
 
@@ -142,7 +144,7 @@ class RowMatcher {
   }
 
   #unlike(sheet: SheetRow, { cells }: ResultRow, columns: number[]): number {
-    return columns.filter((column) => !isRetyped(cellText(cells[column]), this.#textAt(sheet, column))).length;
+    return columns.filter((column) => !this.#isRetyped(cellText(cells[column]), this.#textAt(sheet, column))).length;
   }
 
   /** A name that has been retyped past telling is looked for by what is left of the whole row. */
@@ -152,7 +154,11 @@ class RowMatcher {
     const named = this.#byName(sheet);
     if (named.length > 0 && !names.some((column) => mayBeRounded(this.#textAt(sheet, column)))) return named;
     this.#bySkeleton ??= await this.#indexBy(this.#shared, skeletonOf);
-    const alike = this.#bySkeleton(sheet);
+    let alike = this.#bySkeleton(sheet);
+    if (alike.length === 0 && this.#shared.some((column) => this.#textAt(sheet, column).includes("?"))) {
+      this.#byAscii ??= await this.#indexBy(this.#shared, asciiSkeletonOf);
+      alike = this.#byAscii(sheet);
+    }
     return named.length > 0 && alike.length > MAX_CANDIDATES ? named : [...new Set([...named, ...alike])];
   }
 

@@ -1,4 +1,6 @@
+import iconv, { type Encoding } from "iconv-lite";
 import { EXCEL_CELL_CHARACTERS } from "../../connectors/formats/limits.ts";
+import type { Table } from "../../connectors/formats/table.ts";
 import { normalText } from "../../definition/normal-text.ts";
 
 /** What Excel writes for TRUE and FALSE in its European languages. */
@@ -20,8 +22,7 @@ const LOCALES = ["en", "de", "fr", "es", "it", "nl", "pt", "pl", "sv", "da", "nb
 const SHOWN_DATE = /\p{L}|:|\d([./-]) ?\d+\1 ?\d/u;
 /** Words that a date or time may have besides a month's name. */
 const DATE_WORDS = /^(?:am|pm|t|z|[年月日년월일])$/;
-/** What a CSV in a Western code page cannot hold. Excel writes "?" for each. */
-const NOT_WESTERN = /[^\s -\xff€‚„…‘’“”•–—™ŒœŠšŽžŸ]/;
+const NOT_ASCII = /\P{ASCII}/gu;
 
 let months: Map<string, number> | undefined;
 
@@ -32,21 +33,30 @@ export function bareText(text: string): string {
 }
 
 /** Whether `theirs` is what a spreadsheet may make of `ours` by opening and saving it, with no one typing in the cell. */
-export function isRetyped(ours: string, theirs: string): boolean {
+export type IsRetyped = (ours: string, theirs: string) => boolean;
+
+export function retypingIn({ detected: { encoding } }: Pick<Table, "detected">): IsRetyped {
+  const isNarrow = encoding !== undefined && !/^utf/i.test(encoding);
+  const lacks = (character: string): boolean =>
+    isNarrow && iconv.decode(iconv.encode(character, encoding as Encoding), encoding as Encoding) !== character;
+  return (ours, theirs) => isRetyped(ours, theirs, lacks);
+}
+
+function isRetyped(ours: string, theirs: string, lacks: (character: string) => boolean): boolean {
   if (ours === theirs) return true;
   const [was, now] = [bareText(ours), bareText(theirs)];
   if (was === now) return true;
   if (FORMULA_START.test(was) && (FORMULA_ERROR.test(now) || now === `=${was}`)) return true;
   if (theirs.length >= EXCEL_CELL_CHARACTERS - 1 && was.startsWith(now)) return true;
   if (/^(?:true|false)$/i.test(was) && truthOf(was) === truthOf(now)) return true;
-  return hasOnlyLostCharacters(was, now) || isSameNumber(was, now) || isSameDate(was, now);
+  return hasOnlyLostCharacters(was, now, lacks) || isSameNumber(was, now) || isSameDate(was, now);
 }
 
 /** Whether a changed cell has "?" where ours had characters that its file's encoding could not hold. */
 export function hasLostCharacters(ours: string, theirs: string): boolean {
   const marks = (text: string): number => text.split("?").length;
   const hasStrayMark = /\?[\p{L}?]|(?:^|\s)\?/u.test(theirs) && marks(theirs) > marks(ours);
-  return hasStrayMark && NOT_WESTERN.test(ours) && !NOT_WESTERN.test(theirs);
+  return hasStrayMark && (ours.match(NOT_ASCII) ?? []).some((character) => !theirs.includes(character));
 }
 
 export function truthOf(text: string): boolean | undefined {
@@ -71,11 +81,25 @@ export function skeletonOf(text: string): string {
   return mayChange || FORMULA_START.test(bare) || FORMULA_ERROR.test(bare) ? "" : bare.replace(/[^\p{L}\p{N}]+/gu, "");
 }
 
-function hasOnlyLostCharacters(was: string, now: string): boolean {
-  if (was.length !== now.length || !now.includes("?")) return false;
-  for (let at = 0; at < was.length; at++)
-    if (was[at] !== now[at] && (now[at] !== "?" || !NOT_WESTERN.test(was[at] as string))) return false;
-  return true;
+/** The same, less all that an encoding may lack. */
+export function asciiSkeletonOf(text: string): string {
+  return skeletonOf(text.replace(NOT_ASCII, "").replaceAll("?", ""));
+}
+
+/**
+ * A character that the file's encoding lacks comes back as "?", or on Windows as one that looks like it. One beyond
+ * 16 bits may come back as two. The encoding is not known for a file that was left with nothing but ASCII.
+ */
+function hasOnlyLostCharacters(was: string, now: string, lacks: (character: string) => boolean): boolean {
+  if (now.length > was.length) return false;
+  const width = (character: string): number => (was.length === now.length ? character.length : 1);
+  let at = 0;
+  for (const character of was) {
+    if (now.startsWith(character, at)) at += character.length;
+    else if (character > "\x7f" && at < now.length && (now[at] === "?" || lacks(character))) at += width(character);
+    else return false;
+  }
+  return at === now.length;
 }
 
 function isSameNumber(was: string, now: string): boolean {

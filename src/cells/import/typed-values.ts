@@ -36,8 +36,9 @@ export function wholeValueReader({ choose_from, schema }: Step): ValueReader {
   };
 }
 
-/** A field that is cleared is blank text, or else null. */
-export function fieldReader(schema: JsonObject, field: string): ValueReader {
+/** A field that is cleared is blank text, or else null. A sheet has semicolons where a comma marks fractions, and a point thousands. */
+export function fieldReader(schema: JsonObject, field: string, hasSemicolons = false): ValueReader {
+  const pointOfThousands = hasSemicolons ? /^-?[1-9]\d{0,2}\.\d{3}$/ : /^-?[1-9]\d{0,2}\.000$/;
   const { $defs, definitions } = bareSchema(schema);
   const properties = Object.fromEntries(topProperties(schema));
   const check = answerChecker({ $defs, definitions, properties, required: [field] });
@@ -54,12 +55,18 @@ export function fieldReader(schema: JsonObject, field: string): ValueReader {
     );
     const faults = readings.map((value) => check(stringifyJson({ [field]: value })));
     const value = readings[faults.indexOf(undefined)];
+    if (typeof value === "number" && pointOfThousands.test(text))
+      return {
+        fault: `${excerpt(text)} could be a fraction or thousands. Write it without the point, or with more or fewer decimals.`,
+      };
     if (value !== undefined) return { value };
     if (isAmbiguousNumber(text))
       return {
         fault: `${excerpt(text)} could be a fraction or thousands. Write it without the comma, or with a point.`,
       };
-    return { fault: faultOf(text, faults[0] as AnswerFault) };
+    return {
+      fault: faultOf(text, faults[0] as AnswerFault) + (Array.isArray(held) ? ' Write a list as ["a", "b"].' : ""),
+    };
   };
 }
 

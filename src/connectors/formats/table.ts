@@ -24,6 +24,8 @@ export interface ReadOptions {
 export interface OpenOptions extends ReadOptions {
   /** Names that the job's templates use: a hint for finding the header. Case and outer spaces do not count. */
   expectedColumns?: string[];
+  /** For a workbook: leave out the rows that are hidden, as by a filter. */
+  skipsHiddenRows?: boolean;
 }
 
 export interface Detected extends ReadOptions {

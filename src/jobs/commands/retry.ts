@@ -89,7 +89,9 @@ export async function beginRetry(session: Session, options: RetryOptions, input?
   const { step } = options;
   if (step !== undefined && !steps.includes(step)) throw unknownStep(step, steps);
   requireIndexes(options.indexes, plan.rowCount);
-  const rows = options.rows ? await chooseRows(ledger.blobs, plan, options.rows, options.folder) : options.indexes;
+  const rows = options.rows
+    ? await chooseRows(ledger.blobs, plan, options.rows, { cells, folder: options.folder })
+    : options.indexes;
   if (rows || step !== undefined) {
     const wasCancelled =
       last.cancelled || (last.state !== "finished" && last.setup.runSettings.only?.wasCancelled === true);

@@ -2,7 +2,12 @@ import { DamagedBlob } from "../../blobs/damaged-blob.ts";
 import { ScratchBlobs } from "../../blobs/scratch-blobs.ts";
 import { Cells } from "../../cells/cells.ts";
 import type { PinKind } from "../../cells/decisions/decision-log.ts";
-import { type Choices, type Draft, draftDecision } from "../../cells/decisions/draft-decision.ts";
+import {
+  type Choices,
+  type ChoiceWithoutRow,
+  type Draft,
+  draftDecision,
+} from "../../cells/decisions/draft-decision.ts";
 import { caughtUp, gainedSegment } from "../../cells/pipeline/catch-up.ts";
 import { Selection } from "../../cells/selection.ts";
 import { progressOf } from "../../engine/schedule/advance-job.ts";
@@ -26,6 +31,7 @@ export interface Deciding {
 }
 
 type Choose = (cells: Cells, setup: JobSetup) => Promise<Choices>;
+type ChooseWithoutRow = (cells: Cells) => ChoiceWithoutRow[];
 
 /** What a decision does to the job in force. */
 interface Effect {
@@ -57,11 +63,16 @@ export async function openCells(
  * running anywhere: one write adds the decision, wakes the job and says where it now stands. If the job was started,
  * came to rest or had another decision meanwhile, `choose` is asked again.
  */
-export async function decide(deciding: Deciding, kind: PinKind, choose: Choose): Promise<number> {
+export async function decide(
+  deciding: Deciding,
+  kind: PinKind,
+  choose: Choose,
+  withoutRow?: ChooseWithoutRow,
+): Promise<number> {
   const { ledger, name } = deciding;
   for (let tries = 0; tries < MAX_TRIES; tries++) {
     const started = (await findJob(ledger.db, name))?.started;
-    const count = await tryToDecide(deciding, kind, choose).catch(async (error: unknown) => {
+    const count = await tryToDecide(deciding, kind, choose, withoutRow).catch(async (error: unknown) => {
       // A start removes the plan before it.
       if (!(error instanceof DamagedBlob) || (await findJob(ledger.db, name))?.started === started) throw error;
       return undefined;
@@ -71,7 +82,12 @@ export async function decide(deciding: Deciding, kind: PinKind, choose: Choose):
   throw new RowmillError("job_busy", `"${name}" kept changing meanwhile, and nothing was pinned. Try again.`);
 }
 
-async function tryToDecide(deciding: Deciding, kind: PinKind, choose: Choose): Promise<number | undefined> {
+async function tryToDecide(
+  deciding: Deciding,
+  kind: PinKind,
+  choose: Choose,
+  withoutRow?: ChooseWithoutRow,
+): Promise<number | undefined> {
   const { ledger, name } = deciding;
   const { record, stored, cells } = await openCells(ledger, name);
   if (cells.plan.layout.resultLines)
@@ -80,7 +96,7 @@ async function tryToDecide(deciding: Deciding, kind: PinKind, choose: Choose): P
       "This job's results are the provider's own lines, which cannot be edited or approved.",
     );
   const inForce = jobInForce(record);
-  const draft = await draftDecision(ledger.blobs, cells, kind, await choose(cells, inForce.setup));
+  const draft = await draftDecision(ledger.blobs, cells, kind, await choose(cells, inForce.setup), withoutRow?.(cells));
   if (!draft) return 0;
   const effect = await effectOf(deciding, inForce, stored, draft);
   return change(ledger, Date.now(), async (write) => {

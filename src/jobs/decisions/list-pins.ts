@@ -7,6 +7,7 @@ import { valueText } from "../../connectors/sinks/job-results.ts";
 import type { Ledger } from "../../ledger/ledger.ts";
 import { jobHashOf } from "../../plan/plan-store.ts";
 import { storedRows } from "../../plan/snapshot/stored-rows.ts";
+import { isRowNumber } from "../start/choose-rows.ts";
 import { openCells } from "./decide.ts";
 
 export interface PinnedCell {
@@ -68,9 +69,11 @@ export async function listPins(
     const [position = -1, entry] = [positions[nth], entries[nth] as Entry];
     const stale = position < 0 ? undefined : cells.pinAt(position)?.stale;
     const row = rowNumbers.get(indexOf(position));
+    const isNamed = entry.isGroup || naming.key.length > 0 || (naming.id?.isFirm && !isRowNumber(entry.name));
+    // The number that a row once had may be another's by now.
+    const place = row ? `row:${row}` : naming.id ? entry.name : `once row ${entry.row}`;
     return {
-      // A row that is known by its values alone has only its number.
-      key: entry.isGroup || naming.key.length > 0 || naming.id ? entry.name : `row:${row ?? entry.row}`,
+      key: isNamed ? entry.name : place,
       row: row ?? 0,
       step: (position < 0 ? undefined : steps[position % steps.length]?.name) ?? naming.step,
       kind: kind as PinKind,

@@ -1,8 +1,16 @@
 import { DamagedBlob } from "../../blobs/damaged-blob.ts";
 import type { Cells } from "../../cells/cells.ts";
-import { approvals, chosenCells, restores, withdrawnApprovals } from "../../cells/decisions/choices.ts";
+import {
+  approvals,
+  chosenCells,
+  restores,
+  withdrawnApprovals,
+  withdrawnWithoutRow,
+} from "../../cells/decisions/choices.ts";
+import type { Choices } from "../../cells/decisions/draft-decision.ts";
 import type { EditSearch } from "../../cells/import/find-edits.ts";
 import type { Output } from "../../definition/job-schema.ts";
+import type { JobSetup } from "../../ledger/jobs/job-setup.ts";
 import { leaderOf } from "../../plan/snapshot/row-identities.ts";
 import { advise } from "../../problems/remedies.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
@@ -36,6 +44,8 @@ export interface CellsPinned {
   cells: number;
   /** Chosen cells that are left as they were: for an approval those that are not done, are approved or are not as the file shows them, for a restore those with no value before. */
   unchanged: number;
+  /** Of those, the ones that a file in `rows` shows with another value. */
+  differing: number;
   /** For a dry run alone, in which `cells` is 0. */
   changes?: Restoration[];
 }
@@ -51,7 +61,8 @@ export async function pinRows(
     throw new RowmillError("invalid_option", "Only a restore has a dry run, and only an approval can be undone.");
   let chosen = 0;
   let changes: Restoration[] | undefined;
-  const count = await decide(deciding, kind, async (cells, setup) => {
+  let differing = 0;
+  async function choose(cells: Cells, setup: JobSetup): Promise<Choices> {
     const positions = await positionsOf(deciding, cells, choice);
     chosen = positions.length;
     if (kind === "restore") {
@@ -61,13 +72,16 @@ export async function pinRows(
     }
     if (choice.undo) return withdrawnApprovals(cells, positions);
     const unseen = await shownOtherwise({ blobs, cells, setup }, choice, outputs);
-    return approvals(
-      blobs,
-      cells,
-      positions.filter((position) => !unseen.has(leaderOf(cells.leaders, position))),
-    );
+    const seen = positions.filter((position) => !unseen.has(leaderOf(cells.leaders, position)));
+    differing = positions.length - seen.length;
+    return approvals(blobs, cells, seen);
+  }
+  const count = await decide(deciding, kind, choose, (cells) => {
+    const away = choice.undo && choice.all && !choice.stale ? withdrawnWithoutRow(cells, choice.step) : [];
+    chosen += away.length;
+    return away;
   });
-  return { cells: count, unchanged: chosen - (changes?.length ?? count), changes };
+  return { cells: count, unchanged: chosen - (changes?.length ?? count), differing, changes };
 }
 
 /** Whoever approves the rows of a table has read its values, and so approves no others. */
@@ -98,6 +112,10 @@ async function positionsOf({ ledger }: Deciding, cells: Cells, choice: CellChoic
   const steps = layout.steps.map(({ name }) => name);
   if (step !== undefined && !steps.includes(step)) throw unknownStep(step, steps);
   requireIndexes(indexes, rowCount);
-  const positions = chosenCells(cells, rows ? await chooseRows(ledger.blobs, cells.plan, rows, folder) : indexes, step);
+  const positions = chosenCells(
+    cells,
+    rows ? await chooseRows(ledger.blobs, cells.plan, rows, { cells, folder }) : indexes,
+    step,
+  );
   return stale ? positions.filter((position) => cells.pinAt(position)?.stale) : positions;
 }

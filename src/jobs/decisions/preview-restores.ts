@@ -52,7 +52,8 @@ export async function previewRestores(
               key: keyOf?.(own) ?? "",
               step: (layout.steps[step] as StepLayout).name,
               before: valueText(results[step] as StepResult),
-              after: isLifted && value.isEdited ? "" : await textOf(value),
+              after:
+                isLifted && (value.isEdited || cells.answerAt(position).status !== "done") ? "" : await textOf(value),
             });
           }
         }

@@ -1,6 +1,8 @@
 import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import type { Blobs } from "../../blobs/blobs.ts";
+import type { Cells } from "../../cells/cells.ts";
+import { namingsOf } from "../../cells/decisions/row-names.ts";
 import { nameReader, rowKeyReader } from "../../connectors/sinks/columns/row-key.ts";
 import { normalText } from "../../definition/normal-text.ts";
 import { firstFrom } from "../../memory/first-from.ts";
@@ -11,25 +13,30 @@ import { RowmillError } from "../../problems/rowmill-error.ts";
 const NUMBER_OR_RANGE = /^(row:)?(\d+)(?:-(\d+))?$/;
 
 /**
- * The indexes of the rows that `names` choose, ascending. Each name is a key or a group's name, else a row number as
- * a spreadsheet shows it or a range of them, else a list of those with commas between. `@FILE` stands for the names
- * in a file under `folder`, if there is such a file.
+ * The indexes of the rows that `names` choose, ascending. Each name is a key, a group's name or an id that is no number,
+ * else a row number as a spreadsheet shows it or a range of them, else a list of those with commas between. With
+ * `files`, `@FILE` stands for the rows in a file under its folder, if there is such a file.
  */
 export async function chooseRows(
   blobs: Blobs,
   plan: Plan,
   given: string[],
-  folder: string | false = ".",
+  files?: { cells: Cells; folder: string | false | undefined },
 ): Promise<number[]> {
-  const pathOf = (name: string): string | undefined => fileNamedBy(name, folder);
+  const pathOf = (name: string): string | undefined => files && fileNamedBy(name, files.folder);
+  const chosen = new Set<number>();
   if (!Array.isArray(given) || given.some((name) => typeof name !== "string"))
     throw new RowmillError("invalid_option", "Here the option rows chooses rows, so give it their keys as text.");
-  let names: string[] = [];
+  const names: string[] = [];
   for (const name of given) {
     const path = pathOf(name);
-    if (path && existsSync(path))
-      names = names.concat(await (await import("./rows-in-file.ts")).rowsInFile(path, plan.layout));
-    else names.push(name);
+    if (!files || !path || !existsSync(path)) {
+      names.push(name);
+      continue;
+    }
+    for (const row of await (await import("./rows-in-file.ts")).rowsInFile(blobs, files.cells, path))
+      if (typeof row === "string") names.push(row);
+      else chosen.add(row);
   }
   const parts = (name: string): string[] =>
     name
@@ -38,7 +45,10 @@ export async function chooseRows(
       .filter(Boolean);
   const { layout } = plan;
   const groups = Object.values(layout.job.steps).map(({ group_by }) => nameReader(layout.columns, group_by));
-  const kinds = [rowKeyReader(layout), ...groups].flatMap((nameOf) => {
+  const [{ id } = {}] = await namingsOf(blobs, plan);
+  const ofId = id?.isFirm ? nameReader(layout.columns, [id.column]) : undefined;
+  const byId: typeof ofId = ofId && ((cells) => (isRowNumber(ofId(cells)) ? "" : ofId(cells)));
+  const kinds = [rowKeyReader(layout), ...groups, byId].flatMap((nameOf) => {
     const rows = new Map<string, number[]>([...names, ...names.flatMap(parts)].map((name) => [name.normalize(), []]));
     return nameOf ? { nameOf, rows } : [];
   });
@@ -67,13 +77,12 @@ export async function chooseRows(
       found.push(index);
     return found;
   }
-  const chosen = new Set<number>();
   for (const name of names.flatMap((whole) => (named(whole) ? whole : parts(whole)))) {
     const found = named(name) ?? numbered(name);
     if (found.length === 0) {
       if (given.includes(name) && pathOf(name))
         throw new RowmillError("file_not_found", `There is no file ${pathOf(name)}, and no row has the key "${name}".`);
-      const what = kinds.length === 0 ? "number" : groups.some(Boolean) ? "key or group" : "key";
+      const what = kinds.length === 0 ? "number" : groups.some(Boolean) ? "key or group" : id ? id.column : "key";
       const hint = kinds.length === 0 ? "" : ` For a row by its number, write row:${numbers[0]}.`;
       throw new RowmillError(
         "unknown_row",
@@ -83,6 +92,11 @@ export async function chooseRows(
     for (const index of found) chosen.add(index);
   }
   return [...chosen].sort((a, b) => a - b);
+}
+
+/** Without a key, such a name means a place in the file, whatever the rows' ids are. */
+export function isRowNumber(name: string): boolean {
+  return NUMBER_OR_RANGE.test(name);
 }
 
 /** The path that `@FILE` stands for, if files may be read. */

@@ -80,7 +80,7 @@ function pinEndpoint(verb: "approve" | "restore", summary: string): Endpoint {
       };
       await requireSameRows(call.front, call.name, call.body);
       const deciding = await decidingOf(call, call.body.snapshot, { verb, key: idempotencyKeyOf(call), request });
-      const pinned = await pinRows(deciding, verb === "approve" ? "approval" : "restore", {
+      const { differing: _, ...pinned } = await pinRows(deciding, verb === "approve" ? "approval" : "restore", {
         ...request,
         folder: false,
       });

@@ -46,9 +46,7 @@ export async function rowsPage(
   const selection = await selectionOf(front, record);
   const { layout } = selection.plan;
   const steps = layout.steps.length;
-  const chosen = query.key
-    ? new Set(await chooseRows(front.ledger.blobs, selection.plan, [query.key], false))
-    : undefined;
+  const chosen = query.key ? new Set(await chooseRows(front.ledger.blobs, selection.plan, [query.key])) : undefined;
   const all = (await matchingPlaces(front.ledger.blobs, selection, query)).fromPlace(query.cursor);
   const matches = chosen ? all.filter((place) => chosen.has(indexOf(selection, Math.floor(place / steps)))) : all;
   const places = [...matches.subarray(0, query.limit)];

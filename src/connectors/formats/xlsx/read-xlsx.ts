@@ -24,7 +24,7 @@ export async function readXlsx(file: InputFile, options: OpenOptions): Promise<T
   const sizes = new Map<Sheet, number>();
   let best: { sheet: Sheet; sample: GridChunk; rank: number } | undefined;
   for (const sheet of candidates) {
-    const sample = await sampleOf(sheetRows(workbook, sheet, placeOf(sheet), []), options.headerRow);
+    const sample = await sampleOf(sheetRows(workbook, sheet, placeOf(sheet), [], options), options.headerRow);
     if (sample.rows.length > 0) filled.push(sheet);
     sizes.set(sheet, sample.rows.flat().length);
     const { matches } = findHeader(sample.rows, options.expectedColumns);
@@ -50,7 +50,7 @@ export async function readXlsx(file: InputFile, options: OpenOptions): Promise<T
     const others = listed(filled.filter((other) => other !== sheet));
     warnings.push({ code: "other_sheets", ...advise(`Only "${sheet.name}" is read, and not ${others}.`, "set_sheet") });
   }
-  const read = () => sheetRows(workbook, sheet, name, warnings);
+  const read = () => sheetRows(workbook, sheet, name, warnings, options);
   const table = tableOfGrid({ name, detected: { format: "xlsx", sheet: sheet.name }, sample, warnings, read }, options);
   const visible = workbook.sheets.filter(({ isHidden }) => !isHidden);
   table.sheets = visible.sort((a, b) => (sizes.get(b) ?? 0) - (sizes.get(a) ?? 0)).map((each) => each.name);

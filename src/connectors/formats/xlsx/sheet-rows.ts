@@ -2,6 +2,7 @@ import type { Problem } from "../../../problems/problem.ts";
 import { columnLetters } from "../column-names.ts";
 import type { GridChunk } from "../grid-table.ts";
 import { MAX_COLUMNS, MAX_ROW_CHARACTERS, rowTooLarge, tooManyColumns } from "../limits.ts";
+import type { OpenOptions } from "../table.ts";
 import { isBlank } from "../table.ts";
 import { warnOnce } from "../warn-once.ts";
 import { type Attributes, decodeCellText, decodeEntities, isTrue, streamXml, type XmlListener } from "./read-xml.ts";
@@ -20,8 +21,9 @@ export async function* sheetRows(
   sheet: Sheet,
   place: string,
   warnings: Problem[],
+  { skipsHiddenRows = false }: OpenOptions,
 ): AsyncGenerator<GridChunk> {
-  const reader = new SheetReader(workbook, place, warnings);
+  const reader = new SheetReader(workbook, place, warnings, skipsHiddenRows);
   for await (const _pause of streamXml(workbook.archive, sheet.part, MAX_SHEET_BYTES, reader)) {
     if (reader.characters >= CHUNK_CHARACTERS) yield reader.take();
   }
@@ -32,6 +34,7 @@ class SheetReader implements XmlListener {
   readonly #workbook: Workbook;
   readonly #place: string;
   readonly #warnings: Problem[];
+  readonly #skipsHiddenRows: boolean;
   #chunk: GridChunk = { rows: [], numbers: [], problems: [] };
   #row: string[] = [];
   #number = 0;
@@ -48,7 +51,8 @@ class SheetReader implements XmlListener {
   characters = 0;
   readonly plainElement = PLAIN_CELL;
 
-  constructor(workbook: Workbook, place: string, warnings: Problem[]) {
+  constructor(workbook: Workbook, place: string, warnings: Problem[], skipsHiddenRows: boolean) {
+    this.#skipsHiddenRows = skipsHiddenRows;
     this.#workbook = workbook;
     this.#place = place;
     this.#warnings = warnings;
@@ -167,7 +171,7 @@ class SheetReader implements XmlListener {
         row: this.#number,
       });
     }
-    if (this.#uncalculated !== undefined || !this.#row.every(isBlank)) {
+    if ((this.#uncalculated !== undefined || !this.#row.every(isBlank)) && !(this.#isHidden && this.#skipsHiddenRows)) {
       if (this.#isHidden) {
         this.#warn("hidden_rows", "Hidden and filtered-out rows are read too. Delete those that should not run.");
       }

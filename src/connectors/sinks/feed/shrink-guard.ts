@@ -42,7 +42,7 @@ export async function refuseShrinking(
   const cause =
     incomplete > 0
       ? "A product that is still in the input lacks a required value"
-      : `More than ${MAX_LOST_SHARE * 100}% may mean a cut-off input, changed ids or rows that have no result yet`;
+      : `More than ${MAX_LOST_SHARE * 100}% may mean a cut-off input, changed ids, or rows that have no result yet or no longer pass the output's when`;
   throw new (incomplete > 0 ? RowmillError : InputMayBeCut)(
     "feed_shrinks",
     advise(
