@@ -38,7 +38,9 @@ export async function chooseRows(
       if (typeof row === "string") names.push(row);
       else chosen.add(row);
   }
-  const parts = (name: string): string[] =>
+  if (names.length === 0) return [...chosen].sort((a, b) => a - b);
+
+const parts = (name: string): string[] =>
     name
       .split(",")
       .map((part) => part.trim())
