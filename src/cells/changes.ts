@@ -6,7 +6,7 @@ import { planPrefix } from "../plan/plan-store.ts";
 /** Why a cell of a new plan may need a request. `changedRow` names no column, and is followed by one for each of `Changes.columnSets`. */
 export const Cause = { newRow: 0, carried: 1, changedStep: 2, changedImages: 3, changedRow: 4 } as const;
 
-/** Added to the cause of a cell that was done. */
+/** Added to the cause of a cell that was done, or whose request the provider had. */
 export const WAS_DONE = 0x8000;
 
 /** How a plan differs from the job's plan before it. A stored format. */
@@ -22,7 +22,7 @@ export interface Changes {
 }
 
 export interface StepChanges {
-  /** Cells that were done. A group counts once. */
+  /** Cells that were done or under way. A group counts once. */
   doneBefore: number;
   /** Of those, the ones that stay though the step has changed. */
   kept: number;

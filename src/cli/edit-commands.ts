@@ -27,9 +27,9 @@ const CHANGES: Record<PinnedCell["changed"], string> = {
 
 /** What was done, and why other cells were left as they were. */
 const OUTCOMES = {
-  approve: ["Approved", "not done, or approved already"],
-  undo: ["Took back the approval of", "not approved"],
-  restore: ["Restored", "without an earlier value"],
+  approve: ["Approved", "either not done, or approved already"],
+  undo: ["Took back the approval of", "no approval to take back"],
+  restore: ["Restored", "no earlier value"],
 };
 
 export function addEditCommands(program: Command): void {
@@ -95,7 +95,7 @@ async function pinCommand(verb: "approve" | "restore", target: string, given: Gi
   const { cells, unchanged, differing, status, changes } = pinned;
   const [done, why] = OUTCOMES[given.undo ? "undo" : verb];
   const left = [
-    unchanged > differing ? ` ${plural(unchanged - differing, "other")} stayed, being ${why}.` : "",
+    unchanged > differing ? ` ${plural(unchanged - differing, "cell")} did not change: ${why}.` : "",
     differing > 0
       ? ` Not approved, since the file shows another value: ${formatCount(differing)}. If you corrected those, import the file first.`
       : "",

@@ -111,7 +111,16 @@ function nextSteps(status: JobStatus, command: (verb: string) => string): string
       (status.waiting_for && !driven) || reason !== "cancelled"
         ? [`To stop and collect its open batches: ${command("cancel")}`]
         : [];
-    return [message, ...collect, ...(status.rows > 0 ? [`To send the rest: ${command("retry")}`] : []), ...partial];
+    return [
+      message,
+      ...collect,
+      ...(status.rows > 0
+        ? [
+            `To ${counts.pending + counts.failed > 0 ? "send the rest" : "finish it and write the outputs"}: ${command("retry")}`,
+          ]
+        : []),
+      ...partial,
+    ];
   }
   if (state === "running") {
     const held = reason ? [`It will pause when its open batches are in (${reason}). ${message}`] : [];

@@ -126,15 +126,16 @@ function withRealFolder(path: string): string {
   return join(existsSync(folder) ? realpathSync(folder) : withRealFolder(folder), basename(path));
 }
 
+/** Where the file was that a job's name belongs to. */
+export function ownerPathOf({ state }: Located, { target }: JobRecord): string {
+  return isDatabaseUrl(state) ? target : resolve(state, target);
+}
+
 /** The job's record, if it has been run. */
 export async function recordOf(ledger: Ledger | undefined, located: Located): Promise<JobRecord | undefined> {
   const record = ledger && (await findJob(ledger.db, located.name));
   if (!record || located.source.kind === "stored" || record.target === located.target) return record;
-  const owner = !record.target
-    ? "rows that are not in a file"
-    : isDatabaseUrl(located.state)
-      ? record.target
-      : resolve(located.state, record.target);
+  const owner = record.target ? ownerPathOf(located, record) : "rows that are not in a file";
   // A job whose rows are fetched is also known by the name that `status` lists.
   if (
     !record.target &&

@@ -3,6 +3,7 @@ import { joinedColumns } from "../connectors/sinks/columns/joined-rows.ts";
 import { answerChecker } from "../definition/answer-checker.ts";
 import { judgesOf, repairRoundsOf } from "../definition/follow-ups.ts";
 import type { Step } from "../definition/job-schema.ts";
+import { whenProblem } from "../definition/missing-braces.ts";
 import { capsIn } from "../definition/output-cap.ts";
 import { promptDoubts } from "../definition/prompt-doubts.ts";
 import type { JsonObject } from "../json/json.ts";
@@ -31,6 +32,8 @@ export function checkJob(setup: PlanSetup, envelope: JsonObject, readyLanes: Lan
   const settings = steps.map(({ name, step, requests }): JsonObject => {
     const findings = collectFindings({ problems, warnings }, name);
     checkOneCap(step, findings);
+    const ofWhen = whenProblem(step.when, joinedColumns(setup.layout));
+    if (ofWhen) findings.problem(ofWhen.code, ofWhen.message);
     const yields = setup.layout.steps.find((each) => each.name === name)?.yields;
     if ((setup.readyMade || yields === "embedding") && judgesOf(step).length + repairRoundsOf(step) > 0) {
       const what = setup.readyMade ? "Ready-made requests" : "Embeddings";

@@ -43,6 +43,8 @@ const LOCAL_REMEDIES = {
   give_name: "Give the job a name of its own with --name.",
   continue_older_job:
     "To go on with that job, run it with --input and the new file. If its job file was renamed, put its name in that file as `name`.",
+  name_renamed_job:
+    "If the job file was renamed, put its old name in it as `name`, which keeps its edits and its spend. To start afresh, add --yes.",
   restore_ledger:
     "If .rowmill was lost or left behind, put it back or name it with --state. If the job file was renamed, put its old name in it as `name`. To buy them again, add --yes.",
   try_urls: "--urls tries each one before anything is spent.",

@@ -69,7 +69,11 @@ test.each([
   await compare(made, { wait: false });
   const { environment, clock } = made;
   const status = await rowmill.cancel(made.path("job.yaml"), { environment, clock });
-  expect(status).toMatchObject({ state, message: expect.stringContaining("The comparison was cancelled") });
+  expect(status).toMatchObject({
+    state,
+    reserved_usd: 0,
+    message: expect.stringContaining("The comparison was cancelled"),
+  });
   const batches = made.simulator.bill().batches.slice(hasRun ? 1 : 0);
   expect(batches.map(({ state }) => state)).toEqual(["cancelled", "cancelled"]);
 

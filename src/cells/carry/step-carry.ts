@@ -66,7 +66,7 @@ export class StepCarry {
 
     let doneAndGone = 0;
     for (let row = 0; row < before.rows; row++) {
-      if (!before.isCell(row) || !this.#wasDone(before.positionOf(row))) continue;
+      if (!before.isCell(row) || !this.#wasBought(before.positionOf(row))) continue;
       this.#changes.doneBefore++;
       if (!matches.isTaken[row] && isBlankLabel(pair.group.before, row)) doneAndGone++;
     }
@@ -146,7 +146,7 @@ export class StepCarry {
       : hasSameImages
         ? Cause.changedRow + this.#order.changedColumnAt(position)
         : Cause.changedImages;
-    causes[position] = this.#wasDone(from) ? cause | WAS_DONE : cause;
+    causes[position] = this.#wasBought(from) ? cause | WAS_DONE : cause;
     const route = routeOf(plan, position);
     if (!isSameRow || !this.#order.keepDone || !this.#wasDone(from) || !(await this.#isOffered(from, route))) {
       // Whether a later request has changed is known only once it is made, so the cell keeps its last ones to compare.
@@ -290,6 +290,12 @@ export class StepCarry {
     const record = own.slice();
     record.set(fingerprint);
     return record;
+  }
+
+  /** A request that the provider has is paid for, whether or not its answer is still wanted. */
+  #wasBought(from: number): boolean {
+    const { status, latest } = this.#order.earlier.cells.answerAt(from);
+    return status === "done" || latest === State.open;
   }
 
   #wasDone(from: number): boolean {

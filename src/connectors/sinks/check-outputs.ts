@@ -1,24 +1,26 @@
 import { basename } from "node:path";
 import type { Output } from "../../definition/job-schema.ts";
+import { columnMeantBy, whenProblem } from "../../definition/missing-braces.ts";
 import { isBubble } from "../../definition/places.ts";
+import { excerpt } from "../../definition/template-error.ts";
 import { formatCount } from "../../problems/format-amounts.ts";
 import type { Problem } from "../../problems/problem.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import { EXCEL_CELL_CHARACTERS } from "../formats/limits.ts";
 import { type Cell, cellText } from "../formats/table.ts";
 import { canFail, resultsAssumed, tryTemplate } from "./columns/check-templates.ts";
-import { inputColumns } from "./columns/joined-rows.ts";
+import { inputColumns, joinedColumns } from "./columns/joined-rows.ts";
 import { compileOutput, type OutputTemplates } from "./columns/output-templates.ts";
 import { type Replacement, Replacer } from "./columns/replacer.ts";
 import { resultColumns } from "./columns/result-columns.ts";
 import { checkFeed } from "./feed/check-feed.ts";
 import { compileFeed } from "./feed/compile-feed.ts";
 import { outputPathProblem } from "./files/check-output-path.ts";
-import type { ResultLayout } from "./job-results.ts";
+import { OPTIONAL_FACTS, type ResultLayout } from "./job-results.ts";
 import type { OutputCheck, RowReport } from "./output-check.ts";
 import { isFeed, isShop, outputFormat } from "./output-format.ts";
 import { checkRecordOutput } from "./records/record-output.ts";
-import { importProblems } from "./shops/import-rules.ts";
+import { importProblems, variantCheck } from "./shops/import-rules.ts";
 
 /** Finds, before anything is spent, what would keep a job's outputs from being written or accepted. */
 export function checkOutputs(layout: ResultLayout): OutputCheck {
@@ -83,12 +85,26 @@ function checkOutput(layout: ResultLayout, outputs: Output[], position: number):
     if (!(error instanceof RowmillError)) throw error;
     check = { problems: [{ code: error.code, message: error.message }], warnings: [] };
   }
+  check.problems.push(...missingBraces(layout, output));
   const name = basename(output.path);
   if (outputs.length > 1)
     for (const problem of check.problems)
       if (!problem.message.includes(name)) problem.message += ` This is for ${name}.`;
   if (misplaced) check.problems.unshift(misplaced);
   return check;
+}
+
+/** Every row would get the name in place of the value. An input's column counts only as it is spelt, since `condition: new` is meant as it stands. */
+function missingBraces(layout: ResultLayout, { when, columns, replace }: Output): Problem[] {
+  const facts = layout.steps.flatMap(({ name }) => OPTIONAL_FACTS.map((fact) => `${name}_${fact}`));
+  const known = [...joinedColumns(layout), ...facts];
+  const ofColumns = Object.entries({ ...columns, ...replace }).flatMap(([name, text]) => {
+    const meant = columnMeantBy(text, known);
+    if (!meant || (text.trim() !== meant && !text.includes("{") && !replace)) return [];
+    const message = `The output's "${name}" would be the text ${excerpt(text)} in every row. Write {{${meant}}} for that column, or {{ "${text}" }} for the text.`;
+    return { code: "missing_braces", message };
+  });
+  return [whenProblem(when, known) ?? [], ofColumns].flat();
 }
 
 function checkContent(layout: ResultLayout, output: Output, position: number): OutputCheck {
@@ -115,7 +131,10 @@ function checkContent(layout: ResultLayout, output: Output, position: number): O
     const message = `The output ${output.path} has a "mode" but is not a feed. Give it "format: merchant", "merchant-xml" or "meta".`;
     problems.push({ code: "output_not_feed", message });
   }
-  const rendered = templateCheck(layout, templates, replacer?.replacements ?? []);
+  const rendered = allOf([
+    templateCheck(layout, templates, replacer?.replacements ?? []),
+    format === "shopify" ? variantCheck(layout, output) : undefined,
+  ]);
   if (format !== "xlsx") return { problems, warnings: [], row: rendered };
 
   // A column that goes through a template may come out shorter.

@@ -23,11 +23,16 @@ export async function cancel(target: Target, options: CancelOptions = {}): Promi
   const located = await locateByName(target, options);
   const [run, comparison] = await Promise.allSettled([cancelRun(located, options), cancelComparison(located, options)]);
   if (comparison.status === "rejected") throw comparison.reason;
-  if (run.status === "fulfilled")
-    return { ...run.value, message: [run.value.message, comparison.value?.message].filter(Boolean).join(" ") };
+  if (run.status === "fulfilled") return comparison.value ? withComparison(run.value, comparison.value) : run.value;
   // A comparison may come before the job's first run.
   if (comparison.value && run.reason.code === "unknown_job") return comparison.value;
   throw run.reason;
+}
+
+/** Each has the job's spend as it was when its own batches were in, and the later of them has less reserved. */
+function withComparison(run: JobStatus, comparison: JobStatus): JobStatus {
+  const { spent_usd, reserved_usd } = comparison.reserved_usd < run.reserved_usd ? comparison : run;
+  return { ...run, spent_usd, reserved_usd, message: `${run.message} ${comparison.message}`.trim() };
 }
 
 /** Nothing if the job has no comparison under way. */

@@ -40,7 +40,7 @@ export async function chooseRows(
   }
   if (names.length === 0) return [...chosen].sort((a, b) => a - b);
 
-const parts = (name: string): string[] =>
+  const parts = (name: string): string[] =>
     name
       .split(",")
       .map((part) => part.trim())

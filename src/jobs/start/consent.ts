@@ -22,6 +22,8 @@ export interface Spending {
   /** Of all the plan's cells, where the run sends only some. */
   whole: CheckReport;
   changes: Changes | "first" | undefined;
+  /** See `renamedJob`. */
+  renamed: Advice | undefined;
 }
 
 /** A run replaces much of a step when it passes this share of its done cells, and either of the other two. */
@@ -34,6 +36,7 @@ const MUCH = { share: 0.2, cells: 100, usd: 10 };
 export async function requireConsent(spending: Spending, { yes, confirm }: RunOptions): Promise<void> {
   const { report } = spending;
   const requests = requestsToSend(report);
+  if (spending.renamed && !yes) throw new RowmillError("needs_consent", spending.renamed);
   if (requests === 0 || yes) return;
   if (confirm) {
     if (await confirm(report)) return;
@@ -59,13 +62,17 @@ function followsDamage({ record }: Spending): Advice | undefined {
   );
 }
 
-function replacesMuch({ whole: report, changes }: Spending): Advice | undefined {
+function replacesMuch({ record, whole: report, changes }: Spending): Advice | undefined {
+  const meanwhile =
+    record?.state === "running"
+      ? " Cells that the provider is still working on count as done, and can be kept once they are in."
+      : "";
   if (!changes || changes === "first") return undefined;
   for (const [nth, { name, replaces, requests, estimated_cost_usd, reasons }] of report.steps.entries()) {
     const { doneBefore = 0 } = changes.steps[nth] ?? {};
     const usd = (estimated_cost_usd ?? 0) * Math.min(1, replaces / requests);
     if (replaces <= MUCH.share * doneBefore || (replaces <= MUCH.cells && usd <= MUCH.usd)) continue;
-    const fact = `It would replace ${formatCount(replaces)} of the ${formatCount(doneBefore)} done cells of the step "${name}" (${reasonsText(reasons) || "with answers that it has already"}). Nothing was sent.`;
+    const fact = `It would replace ${formatCount(replaces)} of the ${formatCount(doneBefore)} done cells of the step "${name}" (${reasonsText(reasons) || "with answers that it has already"}).${meanwhile} Nothing was sent.`;
     return advise(fact, reasons.changed_keys.length > 0 ? "give_yes_or_keep_done" : "give_yes");
   }
   return undefined;
@@ -87,7 +94,7 @@ async function buysWhatIsShown({
     const shown = await shownAsDone(blobs, selection, output, changes);
     if (shown === 0) continue;
     return advise(
-      `${basename(output.path)} shows ${formatCount(shown)} of them as done, but this ledger has never seen them. Nothing was sent.`,
+      `${basename(output.path)} shows ${shown < requestsToSend(report) ? `${formatCount(shown)} of them` : "them all"} as done, but this ledger has never seen them. Nothing was sent.`,
       "restore_ledger",
     );
   }

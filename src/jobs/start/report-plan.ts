@@ -108,13 +108,11 @@ function notesOn(report: CheckReport, facts: PlanFacts, budgetNotes: Map<string,
   const { selection, findings, triedUrls, hasUnappliedSteps } = facts;
   const { routes, layout } = selection.plan;
   const notes: Message[] = [];
-  if (
-    layout.job.monthly_budget_usd !== undefined &&
-    report.budget_usd !== (facts.budgetMicroUsd ?? Number.NaN) / 1e6 &&
-    report.budget_usd !== layout.job.monthly_budget_usd
-  )
+  if (layout.job.monthly_budget_usd !== undefined && report.budget_usd !== (facts.budgetMicroUsd ?? Number.NaN) / 1e6)
     notes.push(
-      `The job may spend ${formatUsd(layout.job.monthly_budget_usd)} a month. Spend is counted over all runs, so the budget above adds what earlier months have cost.`,
+      report.budget_usd === layout.job.monthly_budget_usd
+        ? "The budget above is the job's monthly one."
+        : `The job may spend ${formatUsd(layout.job.monthly_budget_usd)} a month. Spend is counted over all runs, so the budget above adds what earlier months have cost.`,
     );
   if (hasUnappliedSteps)
     notes.push("The job's steps have been edited since its last full run. This retry uses them as they were.");

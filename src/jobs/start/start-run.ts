@@ -29,6 +29,7 @@ import { rememberedOf } from "../remembered.ts";
 import { type CheckReport, isOfRow, ProblemsFound, requestsToSend } from "./check-report.ts";
 import { requireConsent } from "./consent.ts";
 import type { Prepared } from "./prepare-run.ts";
+import { renamedJob } from "./renamed-job.ts";
 import { reportPlan } from "./report-plan.ts";
 import { requireWholeSource } from "./whole-source.ts";
 
@@ -103,7 +104,8 @@ export async function approve(engine: Engine, start: Start, options: RunOptions)
     runSettings.only && findings
       ? await reportOn(new Selection(selection.cells, { sample: runSettings.sample }))
       : report;
-  await requireConsent({ blobs: engine.ledger.blobs, record, selection, report, whole, changes }, options);
+  const renamed = record ? undefined : await renamedJob(engine.ledger.db, located, selection.plan.layout.job);
+  await requireConsent({ blobs: engine.ledger.blobs, record, selection, report, whole, changes, renamed }, options);
   if (delivers(start))
     await (await import("../delivery/try-sinks.ts")).trySinks(engine, located.name, selection, options.signal);
 }

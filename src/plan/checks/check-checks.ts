@@ -26,6 +26,11 @@ export function checkChecks(layout: ResultLayout): { problems: Problem[]; warnin
         problems.push({ ...problem, step: step.name, message: `checks[${at}]: ${problem.message}` });
       const doubt = doubtOf(check, layout.columns);
       if (doubt) warnings.push(placed("constant_check", doubt));
+      const { banned } = check.written;
+      if (typeof banned === "string" && !isTemplate(banned) && banned.includes(","))
+        warnings.push(
+          placed("comma_in_phrase", `bans ${excerpt(banned)} as one phrase. For several, write [${banned}].`),
+        );
     }
   }
   return { problems, warnings };

@@ -28,6 +28,14 @@ const SPANS_ROWS: Problem = {
     "A quoted cell runs over lines that look like rows. Remove the stray double quote or, if it is one cell, put a space before its closing quote.",
 };
 
+const CUT_SHORT: Problem = {
+  code: "row_cut_short",
+  message:
+    "The file ends in the middle of this row, which alone has too few cells. Export it again or, if the row is whole, end it with a line break.",
+};
+/** A file of fewer rows may well be typed, and shows too little of how it is written. */
+const MIN_EVEN_ROWS = 10;
+
 export interface Dialect {
   delimiter: string;
   /** Spaces at the start of a bare cell belong to the delimiter. */
@@ -46,6 +54,7 @@ export class RowSplitter implements Splitter<GridChunk> {
   #chunk: GridChunk = { rows: [], numbers: [], problems: [] };
   #rest = "";
   #lastWidth = 0;
+  #hasShortRows = false;
   #number = 0;
   /** Where the cell last read by `#quotedCell` ends. */
   #cellEnd = 0;
@@ -112,14 +121,21 @@ export class RowSplitter implements Splitter<GridChunk> {
         : undefined;
       rowStart = end + (text.startsWith("\r\n", end) ? 2 : 1);
       if (lines && this.#delimiter === "\t") for (const line of lines) this.#keep(line);
-      else this.#keep(row, this.#unclosed ? UNCLOSED : lines && SPANS_ROWS);
+      else if (this.#unclosed) this.#keep(row, UNCLOSED);
+      else this.#keep(row, lines ? SPANS_ROWS : end === length && this.#isCutShort(row) ? CUT_SHORT : undefined);
     }
     this.#rest = text.slice(rowStart);
+  }
+
+  /** For a last row with no line break. One cell alone is more likely a note under the table. */
+  #isCutShort({ length }: string[]): boolean {
+    return length > 1 && length < this.#lastWidth && !this.#hasShortRows && this.#number >= MIN_EVEN_ROWS;
   }
 
   #keep(row: string[], problem?: Problem): void {
     this.#number++;
     if (row.every(isBlank)) return;
+    this.#hasShortRows ||= row.length < this.#lastWidth;
     this.#lastWidth = row.length;
     this.#chunk.rows.push(row);
     this.#chunk.numbers.push(this.#number);

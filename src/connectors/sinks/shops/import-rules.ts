@@ -4,8 +4,9 @@ import { formatCount } from "../../../problems/format-amounts.ts";
 import type { Problem } from "../../../problems/problem.ts";
 import type { Replacer } from "../columns/replacer.ts";
 import type { ResultLayout } from "../job-results.ts";
+import type { OutputCheck } from "../output-check.ts";
 import type { ShopFormat } from "../output-format.ts";
-import { columnLike, SHOPIFY, WOOCOMMERCE } from "./shop-export.ts";
+import { columnLike, SHOPIFY, type ShopExport, shopExportOf, WOOCOMMERCE } from "./shop-export.ts";
 
 /** What a shop's import takes. Headers are matched folded. */
 interface ImportRules {
@@ -80,6 +81,20 @@ export function importProblems(layout: ResultLayout, output: Output, shop: ShopF
     }
   }
   return problems;
+}
+
+/** Shopify tells a product's variants apart by their options, each of which is a pair of columns. */
+export function variantCheck({ columns }: ResultLayout, { path }: Output): OutputCheck["row"] {
+  const has = (option: number, part: string): boolean =>
+    columnLike(columns, new RegExp(`^option${option} ${part}$`)) >= 0;
+  const option = [1, 2, 3].find((nth) => (nth === 1 ? !has(1, "value") : has(nth, "name") && !has(nth, "value")));
+  const shop = shopExportOf(columns, "shopify") as ShopExport;
+  if (option === undefined) return undefined;
+  const message = `This row is a variant, so the import file ${path} needs the column "Option${option} Value". Use the shop's own export as the input.`;
+  return (cells, report) => {
+    if (shop.kindOf(cells) === "variant") report.problem("shop_column_missing", message);
+    return [];
+  };
 }
 
 /** For a folded header of Shopify's. */
