@@ -45,7 +45,8 @@ export async function jobStatus(db: Sql, job: AnyJob, driven: boolean): Promise<
   const { written, gone, refused } = deliveryOf(job);
   const { sample, live, pilot = true, deadline } = job.setup?.runSettings ?? {};
   const { flags, skipInvalid, rawCells, keepDone } = rememberedOf(isStarted(job) ? job : undefined) ?? {};
-  const queued: { sample?: number; budgetUsd?: number } = command?.options ?? {};
+  // A check or a plan only tries a budget out.
+  const queued: { sample?: number; budgetUsd?: number } = (isStarting(job) && command?.options) || {};
   const budgetUsd = queued.budgetUsd ?? (job.budgetMicroUsd && job.budgetMicroUsd / 1e6);
   return {
     job: job.name,
