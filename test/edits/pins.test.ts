@@ -49,6 +49,17 @@ describe("a pin", () => {
     expect(await job.cli("run", "job.yaml")).toMatchObject({ code: 0 });
   });
 
+  test.each([
+    ["mug", 0],
+    ["cup", 1],
+  ])("follows a renamed column, which now says %s", async (value, stale) => {
+    const job = await withEdit();
+    job.save(named({ A: value, B: "lamp", C: "rug" }).map(({ Name, ...rest }) => ({ ...rest, Product: Name })));
+    expect(await job.define({ prompt: "Title for {{Product}}" }).run()).toMatchObject({
+      pins: { edited: 1, stale, without_row: 0 },
+    });
+  });
+
   test("is stale once its row's picture is another", async () => {
     const made = await shop(ROWS.slice(0, 1), { step: { images: "mug.png" } });
     const draw = (prompt: string) =>

@@ -85,7 +85,8 @@ export class RowNamer {
   readonly goesByValues: boolean;
 
   /** `now` stands in for a group or key whose column has been renamed. */
-  constructor({ columns }: ResultLayout, naming: Naming, now = naming) {
+  constructor(layout: ResultLayout, naming: Naming, now = naming) {
+    const { columns } = layout;
     const names = new ColumnNames(columns);
     const isThere = (part: string): boolean => isTemplatePart(part, columns) || names.matches(part).length === 1;
     function readerOf(parts: string[], instead: string[] = []): RowNamer["key"] {
@@ -95,7 +96,7 @@ export class RowNamer {
     this.group = readerOf(naming.group, now.group);
     this.key = readerOf(naming.key, now.key);
     this.id = naming.id && readerOf([naming.id.column]);
-    this.#indexes = naming.columns.map((column) => names.matches(column)[0] ?? -1);
+    this.#indexes = indexesNow(layout, names, naming);
     this.hasAllColumns = !this.#indexes.includes(-1);
     this.goesByValues = !this.key && !(naming.id?.isFirm && this.id) && this.hasAllColumns;
   }
@@ -118,6 +119,23 @@ export class RowNamer {
   tieOf(cells: Cell[]): string {
     return this.id ? this.id(cells) : digestOf(cells.map(cellText).join("\0"));
   }
+}
+
+/**
+ * Where each of a naming's columns is in a table, or -1. If its step reads as many new columns as have gone, they are
+ * taken to have been renamed, so that a change to their values is still seen.
+ */
+function indexesNow(layout: ResultLayout, names: ColumnNames, naming: Naming): number[] {
+  const indexOf = (column: string): number => names.matches(column)[0] ?? -1;
+  const indexes = naming.columns.map(indexOf);
+  const gone = indexes.filter((index) => index < 0).length;
+  const step = layout.steps.findIndex(({ name }) => name === naming.step);
+  if (gone === 0 || step < 0) return indexes;
+  const added = StepGraph.of(layout)
+    .sourceColumns(step)
+    .map(indexOf)
+    .filter((index) => !indexes.includes(index));
+  return added.length === gone ? indexes.map((index) => (index < 0 ? (added.shift() as number) : index)) : indexes;
 }
 
 /** A row that its step's `when` turns away is in no group. */
