@@ -24,6 +24,15 @@ test.each([
   expect((await (await shop(items(2), { step, job })).check()).problems).toEqual([]);
 });
 
+test("a column that only the key names is said to be the key's", async () => {
+  const { problems } = await (await shop(items(2), { job: { key: "Code" } })).check();
+  expect(problems[0]).toMatchObject({
+    code: "unknown_column",
+    remedy: "choose_key",
+    message: expect.stringContaining("The key names it"),
+  });
+});
+
 test("check doubts banned phrases with commas between", async () => {
   const job = await shop(items(2), { step: { checks: [{ banned: "free shipping, buy now" }] } });
   expect((await job.check()).warnings.map(({ code }) => code)).toContain("comma_in_phrase");

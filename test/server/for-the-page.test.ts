@@ -15,6 +15,7 @@ test("a plan sends and changes nothing, and consent to it covers no larger one",
   });
   const redo = { indexes: [0, 1, 3], edition, snapshot };
   const asked = await server.ok("POST", `/v1/jobs/${id}/retry`, { ...redo, plan_only: true, budget_usd: 99 });
+  expect(asked).toMatchObject({ budget_usd: 50, check: { state: "running" } });
   await server.until(id, {
     state: "finished",
     budget_usd: 50,
@@ -29,6 +30,16 @@ test("a plan sends and changes nothing, and consent to it covers no larger one",
   await server.ok("POST", `/v1/jobs/${id}/start`, { agreed_requests: 1 });
   await server.until(id, { state: "finished", rows: 4 });
   expect(await server.refusal("POST", `/v1/jobs/${id}/approve`, { indexes: [0], snapshot })).toBe("409 job_changed");
+});
+
+test("the earlier steps are offered only until a run of the new ones has finished", async () => {
+  const { server } = await service();
+  const { id } = await server.finish({ ...STEP, rows: products(3) });
+  await server.ok("PUT", `/v1/jobs/${id}/definition`, { ...STEP, prompt: "Other {{Name}}" });
+  await server.ok("POST", `/v1/jobs/${id}/start`, { yes: true, budget_usd: 0.000001 });
+  await server.until(id, { state: "paused", reason: "budget", has_earlier_steps: true });
+  await server.ok("POST", `/v1/jobs/${id}/start`, { budget_usd: 5 });
+  await server.until(id, { state: "finished", has_earlier_steps: false });
 });
 
 test("a search follows edits and redos, and filters choose by check and by change", async () => {

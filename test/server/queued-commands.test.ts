@@ -125,7 +125,11 @@ test("each shell words the same remedy for its own users, and leaves the users' 
   expect((await server.ok("GET", `/v1/jobs/${broken}/problems`)).problems).toEqual(
     expect.arrayContaining([
       expect.objectContaining({ ...missing, message: "The step has no prompt. Give one as prompt." }),
-      expect.objectContaining({ code: "unknown_column", message: expect.stringContaining('"--budget"'), remedy: "" }),
+      expect.objectContaining({
+        code: "unknown_column",
+        message: expect.stringContaining('"--budget"'),
+        remedy: "choose_key",
+      }),
     ]),
   );
   expect((await shop.rowmill("check", "a.csv", "--model", STEP.model, "--json")).json.problems).toMatchObject([

@@ -215,6 +215,17 @@ describe.skipIf(!hasChromium)("the page", () => {
       302,
       { edited: 1, approved: 11, restored: 1 },
     ]);
+
+    await page.locator(".ag-cell.made").first().dblclick();
+    await page.locator(".ag-popup-editor textarea").fill("Half typed");
+    await server.ok("PUT", `/v1/jobs/${id}/input?name=b.csv`, catalog(301));
+    await server.ok("POST", `/v1/jobs/${id}/start`, { yes: true });
+    await see(page, /was not changed\. .* You typed: Half typed$/);
+
+    await server.until(id, { state: "finished" });
+    await tab(page, "Source");
+    await upload(page, "Upload a new file", "c.csv", "Code,Name\nA,mug\n");
+    await see(page, /^There is no column "SKU".* Choose another key\.$/);
   });
 
   test("spends only on the plan that it shows, in two tabs and through a cancel", async () => {

@@ -90,7 +90,7 @@ export interface Edition {
   input: Input;
   /** What the definition may name with `{ file }`, in the order of their names. */
   files?: UploadedFile[];
-  /** The steps that were in force before these. */
+  /** The steps that were in force before these, until a run of these has finished. */
   earlierSteps?: WrittenJob["steps"];
 }
 

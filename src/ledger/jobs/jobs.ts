@@ -203,9 +203,11 @@ export interface Rest extends Advice {
 
 /** Does nothing, and returns false, if the job was woken or started since `job` was read. */
 export async function restJob({ db, revision, nowMs }: Change, job: JobRecord, rest: Rest): Promise<boolean> {
+  const endsChange = rest.state === "finished" && !job.setup.runSettings.sample && job.applied?.earlierSteps;
   const { numUpdatedRows } = await db
     .updateTable("jobs")
     .set({ state: rest.state, state_since: nowMs, cancelled: Number(rest.state === "cancelled") })
+    .set(endsChange ? { applied: stored({ ...job.applied, earlierSteps: undefined }) } : {})
     .set({
       ...reasonColumns(rest.reason, rest),
       progress: toStoredJson(rest.progress),

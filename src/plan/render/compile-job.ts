@@ -9,7 +9,7 @@ import { isJsonObject, type Json } from "../../json/json.ts";
 import { type LocalKind, localImageReader } from "../../media/local-image.ts";
 import type { MediaFile } from "../../media/media-file.ts";
 import type { Findings, Problem } from "../../problems/problem.ts";
-import { adviceOf } from "../../problems/remedies.ts";
+import { adviceOf, advise } from "../../problems/remedies.ts";
 import { RowmillError } from "../../problems/rowmill-error.ts";
 import { withResultHint } from "../pipeline/check-graph.ts";
 import { madeUpFile, Placeholders } from "../pipeline/placeholders.ts";
@@ -93,8 +93,10 @@ export function compileJob(setup: PlanSetup, columns: string[], findFile?: FindF
     return image.file;
   };
 
-  const ofJob = createTemplates(columns, (problem) => compiled.problems.push(problem));
-  compiled.keyColumns = columnIndexes(ofJob, columns, job.key);
+  const ofKey = createTemplates(columns, (problem) =>
+    compiled.problems.push({ ...problem, ...advise(`${problem.message} The key names it.`, "choose_key") }),
+  );
+  compiled.keyColumns = columnIndexes(ofKey, columns, job.key);
   for (const [index, [name, step]] of Object.entries(job.steps).entries()) {
     const report = (problem: TemplateProblem): void =>
       void compiled.problems.push({ ...withResultHint(layout, problem), step: name });

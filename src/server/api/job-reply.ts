@@ -16,7 +16,11 @@ export const jobViewSchema = z
     edition: field(z.int(), 412, "Another number after each change of its definition, rows or files."),
     snapshot: field(z.string(), "5d41402abc4b", "The same for as long as an index means the same row."),
     sample_is_outdated: field(z.boolean(), false, "Whether it has been edited since its sample was run."),
-    has_earlier_steps: field(z.boolean(), true, "Whether other steps were in force before these."),
+    has_earlier_steps: field(
+      z.boolean(),
+      true,
+      "Whether these steps took the place of others, and have yet to finish a run.",
+    ),
     last_command: field(z.string(), "start", "The latest start, refresh or retry, or empty."),
     has_source: field(z.boolean(), true, "Whether its rows come from a URL or Bubble, which a refresh reads again."),
     schedule: field(z.string(), "0 6 * * 1"),

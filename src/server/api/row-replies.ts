@@ -126,6 +126,7 @@ export const previewReplySchema = z.object({
     .array(z.object({ step: z.string(), name: z.string(), tag: z.string(), is_picture: z.boolean() }))
     .describe("The columns that steps fill."),
   rows: z.array(z.object({ row: z.int(), cells: z.array(z.string()), text: z.string(), error: z.string() })),
+  key_error: z.string().describe("Why the key cannot be read from these columns, or empty."),
   problems: z.array(z.object({ code: z.string(), message: z.string() })),
   warnings: z.array(z.object({ code: z.string(), message: z.string() })),
 });

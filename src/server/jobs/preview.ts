@@ -1,6 +1,7 @@
 import type { OpenOptions, Table } from "../../connectors/formats/table.ts";
 import { type Cell, cellText } from "../../connectors/formats/table.ts";
 import { valueColumns } from "../../connectors/sinks/columns/result-columns.ts";
+import { columnIndexes } from "../../connectors/sinks/columns/row-key.ts";
 import { openOptionsOf } from "../../connectors/sources/open-rows.ts";
 import { foldName } from "../../definition/column-names.ts";
 import type { Job, Step } from "../../definition/job-schema.ts";
@@ -71,6 +72,12 @@ export async function previewOf(
     }
   });
   const ofAddress = kind === "image" ? shown.flatMap(({ text }) => pictureAddressDoubt(text) ?? []).slice(0, 1) : [];
+  let keyError = "";
+  columnIndexes(
+    createTemplates(columns, ({ message }) => (keyError ||= message)),
+    columns,
+    resolved.key,
+  );
   const { format, encoding = "", sheet = "", headerRow = 0 } = detected;
   return {
     input: { name: edition.input.name, url: edition.input.url ?? "" },
@@ -78,6 +85,7 @@ export async function previewOf(
     columns: columns.map((name) => ({ name, tag: output({ name }), is_read: read.has(foldName(name)) })),
     results,
     rows: shown,
+    key_error: keyError,
     problems,
     warnings: [...promptDoubts({ prompt: bound }, known), ...ofAddress],
   };

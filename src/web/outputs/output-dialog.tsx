@@ -95,9 +95,14 @@ export function OutputDialog({ name }: { name: string }): VNode {
 
   async function store(made: Output[]): Promise<void> {
     await edit((latest) => {
-      const others = latest.outputs?.filter(({ path }) => path !== name) ?? [];
+      const all = latest.outputs ?? [];
+      const others = all.filter(({ path }) => path !== name);
       if (others.some(({ path }) => path === made[0]?.path)) throw new Error("Another output has that name.");
-      return { ...latest, outputs: [...others, ...made] };
+      return {
+        ...latest,
+        outputs:
+          others.length < all.length ? all.flatMap((each) => (each.path === name ? made : each)) : [...all, ...made],
+      };
     });
     setTyped(undefined);
     close();

@@ -42,11 +42,14 @@ const WORDS: Record<JobRemedy, string> = {
   export_csv: "The results are kept, so download them as CSV.",
 };
 
-/** The API words remedies, and counts checks, for programs. */
+/** The API words remedies, names settings and counts checks as programs and job files do. */
 export function useWords(): (message: string) => string {
   const remedies = useContext(Server)?.remedies ?? [];
   return (message) =>
     remedies
       .reduce((text, { code, words }) => text.replace(words, WORDS[code as JobRemedy]), message)
+      .replace(/^choose_from\b/, "The list")
+      .replace(/(?:the step's )?\bchoose_from\b/, "the list")
+      .replace(' with "mode: primary"', "")
       .replace(/^checks\[(\d+)\]/, (_, at) => `Check ${Number(at) + 1}`);
 }

@@ -111,7 +111,7 @@ function Reading(): VNode | null {
   const action = useAction();
   const survey = useLoaded(() => call<FileSurvey>("GET", `jobs/${job.id}/survey`), [job.edition]).value;
   if (!definition) return null;
-  const { columns = [], detected } = preview.value ?? {};
+  const { columns = [], detected, key_error } = preview.value ?? {};
   const set = (changes: Partial<WrittenJob>): Promise<void> =>
     action.run(() => edit((latest) => ({ ...latest, ...changes })));
   const found = (what: unknown): Option => ["", what ? `As found: ${what}` : "As found"];
@@ -162,7 +162,7 @@ function Reading(): VNode | null {
           onChange={(next) => set({ key: next })}
         />
       </fieldset>
-      <Notice tone="bad" text={action.error} />
+      <Notice tone="bad" text={action.error || (key_error && `${key_error} Choose another key.`)} />
       {columns.length > 0 && <p class="hint">Its columns are {columns.map(({ name }) => name).join(", ")}.</p>}
     </Card>
   );

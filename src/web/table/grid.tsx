@@ -79,6 +79,8 @@ export function Grid(props: Props): VNode {
   now.current = { ...props, inPageWords };
   const [grid, setGrid] = useState<GridApi<TableRow>>();
   const [isEditing, setIsEditing] = useState(false);
+  // An edit is of the rows that were shown when it began, so the server can refuse it if they have been replaced.
+  const onEdit = useRef(props.onEdit);
   const [loadedSource, setLoadedSource] = useState<string>();
   const hasPictures = columns.some((column) => column.isPicture && (showsSources || column.from === "step"));
   const rowHeight = hasPictures ? PICTURE_ROW_PX : TEXT_ROW_PX;
@@ -94,6 +96,8 @@ export function Grid(props: Props): VNode {
       blockLoadDebounceMillis: 40,
       rowHeight,
       animateRows: false,
+      // A screen reader goes by the order of the elements.
+      ensureDomOrder: true,
       readOnlyEdit: true,
       suppressOverlays: ["noRows", "noMatchingRows", "loading"],
       stopEditingWhenCellsLoseFocus: true,
@@ -115,8 +119,11 @@ export function Grid(props: Props): VNode {
       onCellDoubleClicked: ({ data, column, node }) =>
         data && now.current.chosen && !column.isCellEditable(node) && now.current.onOpen(data),
       onCellEditRequest: ({ data, colDef, newValue, oldValue }) =>
-        data && (newValue ?? "") !== oldValue && now.current.onEdit(data, colDef.context, newValue ?? "", oldValue),
-      onCellEditingStarted: () => setIsEditing(true),
+        data && (newValue ?? "") !== oldValue && onEdit.current(data, colDef.context, newValue ?? "", oldValue),
+      onCellEditingStarted() {
+        onEdit.current = now.current.onEdit;
+        setIsEditing(true);
+      },
       onCellEditingStopped: () => setIsEditing(false),
       onBodyScrollEnd: () => now.current.onScroll(firstInView()),
     };
@@ -125,6 +132,8 @@ export function Grid(props: Props): VNode {
     return () => made.destroy();
   }, [rowHeight]);
 
+  // The grid would drop an open editor with its row or column, and what was typed with it.
+  useLayoutEffect(() => grid?.stopEditing(), [source, JSON.stringify(columns)]);
   useEffect(
     () => grid?.setGridOption("columnDefs", [placeColumn(), ...columns.map(columnOf)]),
     [grid, JSON.stringify(columns)],
