@@ -18,7 +18,7 @@ export function products(count: number, first = 0) {
 }
 
 export function eventually<T>(attempt: () => T | Promise<T>): Promise<T> {
-  return vi.waitFor(attempt, { timeout: 60_000, interval: 25 });
+  return vi.waitFor(attempt, { timeout: 60_000, interval: 75 });
 }
 
 /** A simulator's clock that stands still, so that its batches run until it is moved on. */
