@@ -45,7 +45,8 @@ export async function withService<T>(
     return (await send(method, path, body)).json() as Promise<Reply>;
   }
   async function until<Reply>(path: string, isBusy: (reply: Reply) => boolean): Promise<Reply> {
-    for (; ; await setTimeout(50)) {
+    // Asking takes CPU from the job, so it is done only as often as the time needs to be right within 3%.
+    for (const startedMs = performance.now(); ; await setTimeout(Math.max(50, 0.03 * (performance.now() - startedMs)))) {
       const reply = await call<Reply>("GET", path);
       if (!isBusy(reply)) return reply;
     }

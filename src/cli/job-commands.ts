@@ -15,7 +15,7 @@ import { costOf, reportLines } from "./show-report.ts";
 import { headline, outputLines, statusLines } from "./show-status.ts";
 import { stopSignal } from "./stop-signal.ts";
 import { ask, inert, painter, printJson, printLines } from "./terminal.ts";
-import { tuneV8 } from "./tune-v8.ts";
+import { tuneV8 } from "../memory/tune-v8.ts";
 
 type Given = Record<string, unknown>;
 

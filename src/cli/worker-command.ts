@@ -1,5 +1,6 @@
 import type { Command } from "commander";
 import { type WorkOptions, work } from "../jobs/commands/work.ts";
+import { tuneV8 } from "../memory/tune-v8.ts";
 import { libraryOptions, paceFlags, withFlags } from "./flags.ts";
 import { stopSignal } from "./stop-signal.ts";
 import { inert, printLines } from "./terminal.ts";
@@ -16,6 +17,7 @@ export function addWorkerCommand(program: Command): void {
 }
 
 async function workerCommand(given: Record<string, unknown>): Promise<void> {
+  tuneV8();
   const signal = stopSignal(() =>
     log(
       "Finishing the tasks under way. Press Ctrl-C again to stop at once, which loses only the replies to live calls under way.",

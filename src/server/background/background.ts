@@ -1,6 +1,7 @@
 // The entry of a server's background process.
 import { getPriority, setPriority } from "node:os";
 import { openLedger } from "../../ledger/open-ledger.ts";
+import { tuneV8 } from "../../memory/tune-v8.ts";
 import { WebhookSender } from "../webhooks/webhook-sender.ts";
 import { BEAT_EVERY_MS, type Message } from "./background-process.ts";
 import { JobRunner } from "./job-runner.ts";
@@ -10,6 +11,7 @@ import { Rounds } from "./rounds.ts";
 const LOWER_PRIORITY_BY = 10;
 const LOWEST_PRIORITY = 19;
 
+tuneV8();
 const rounds = new Rounds();
 
 // The server was killed. Ending at once frees the jobs' locks for its successor, and is as safe as any crash.
