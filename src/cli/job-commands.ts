@@ -6,6 +6,7 @@ import { jobs, status } from "../jobs/commands/status.ts";
 import type { JobStatus } from "../jobs/job-status.ts";
 import type { RunOptions } from "../jobs/options.ts";
 import { type CheckReport, requestsToSend } from "../jobs/start/check-report.ts";
+import { tuneV8 } from "../memory/tune-v8.ts";
 import { plural } from "../problems/format-amounts.ts";
 import { commandFor } from "./command-for.ts";
 import { exitCodeOf } from "./exit-code.ts";
@@ -15,7 +16,6 @@ import { costOf, reportLines } from "./show-report.ts";
 import { headline, outputLines, statusLines } from "./show-status.ts";
 import { stopSignal } from "./stop-signal.ts";
 import { ask, inert, painter, printJson, printLines } from "./terminal.ts";
-import { tuneV8 } from "../memory/tune-v8.ts";
 
 type Given = Record<string, unknown>;
 

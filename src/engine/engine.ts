@@ -37,6 +37,8 @@ export class Engine {
   readonly selections: Selections;
   /** By batch, the media saved from URLs, so that a repeated collection does not fetch what may have expired. */
   readonly downloads = new Map<number, Map<string, MediaFile>>();
+  /** By job, a finding that its budget covers every row. It stands while the grounds do, until so much is spent. */
+  readonly ampleBudgets = new Map<string, { grounds: Set<string>; untilSpentMicroUsd: number }>();
   readonly #pollMs: number | undefined;
   readonly #connections = new Map<string, Promise<Connection>>();
   readonly #calls = new AbortController();

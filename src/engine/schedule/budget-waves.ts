@@ -43,8 +43,26 @@ export async function requestsOfWholeRows(engine: Engine, pass: Pass): Promise<U
   const shares = plan.routes.map((route) => (awaitedCosts.has(route) ? expectedShare(selection, route) : 0));
 
   const { spentMicroUsd, reservedMicroUsd } = await jobTotals(db, job.name);
-  if (awaiting.length > 0 && (await neededToFinish(pass, awaitedCosts, shares)) <= budgetMicroUsd - spentMicroUsd)
+  const grounds = [
+    `${job.started} ${budgetMicroUsd}`,
+    ...[...costs, ...awaitedCosts].map(
+      ([route, { isMeasured }]) => `${route.definition} ${pass.modeOf(route)} ${isMeasured}`,
+    ),
+  ];
+  const known = engine.ampleBudgets.get(job.name);
+  if (known && spentMicroUsd < known.untilSpentMicroUsd && grounds.every((each) => known.grounds.has(each)))
     return undefined;
+  engine.ampleBudgets.delete(job.name);
+  /** What follows visits every cell. Doing that whenever a batch moves would take the square of the job's size. */
+  function ample(spareMicroUsd: number): undefined {
+    engine.ampleBudgets.set(job.name, {
+      grounds: new Set(grounds),
+      untilSpentMicroUsd: spentMicroUsd + spareMicroUsd / 2,
+    });
+  }
+  const spare =
+    awaiting.length > 0 ? budgetMicroUsd - spentMicroUsd - (await neededToFinish(pass, awaitedCosts, shares)) : -1;
+  if (spare >= 0) return ample(spare);
 
   /** By row, the micro-USD that is kept for its awaited requests. */
   const kept = new Float64Array(awaiting.length > 0 ? plan.rowCount : 0);
@@ -102,7 +120,7 @@ export async function requestsOfWholeRows(engine: Engine, pass: Pass): Promise<U
   // Rows that wait for an answer have their later steps to pay for before a new row is begun.
   for (const [row, kind] of progress.entries()) if (kind & AWAITED && !(kind & UNSENT)) left -= kept[row] as number;
   const fresh = allow(UNSENT);
-  if (!fresh.isCut) return undefined;
+  if (!fresh.isCut) return ample(left);
   const wave = {
     requests: fresh.requests.length,
     left: budgetLeft,
