@@ -46,7 +46,11 @@ export async function withService<T>(
   }
   async function until<Reply>(path: string, isBusy: (reply: Reply) => boolean): Promise<Reply> {
     // Asking takes CPU from the job, so it is done only as often as the time needs to be right within 3%.
-    for (const startedMs = performance.now(); ; await setTimeout(Math.max(50, 0.03 * (performance.now() - startedMs)))) {
+    for (
+      const startedMs = performance.now();
+      ;
+      await setTimeout(Math.max(50, 0.03 * (performance.now() - startedMs)))
+    ) {
       const reply = await call<Reply>("GET", path);
       if (!isBusy(reply)) return reply;
     }

@@ -72,7 +72,7 @@ function unloaded(): HTMLElement {
 }
 
 export function Grid(props: Props): VNode {
-  const { columns, source, version, chosen, showsSources, goal } = props;
+  const { source, version, chosen, showsSources, goal } = props;
   const parent = useRef<HTMLDivElement>(null);
   const inPageWords = useWords();
   const now = useRef({ ...props, inPageWords });
@@ -81,6 +81,10 @@ export function Grid(props: Props): VNode {
   const [isEditing, setIsEditing] = useState(false);
   // An edit is of the rows that were shown when it began, so the server can refuse it if they have been replaced.
   const onEdit = useRef(props.onEdit);
+  // Other columns wait for an open editor, which would go with its own.
+  const shown = useRef(props.columns);
+  if (!isEditing) shown.current = props.columns;
+  const columns = shown.current;
   const [loadedSource, setLoadedSource] = useState<string>();
   const hasPictures = columns.some((column) => column.isPicture && (showsSources || column.from === "step"));
   const rowHeight = hasPictures ? PICTURE_ROW_PX : TEXT_ROW_PX;
@@ -132,8 +136,8 @@ export function Grid(props: Props): VNode {
     return () => made.destroy();
   }, [rowHeight]);
 
-  // The grid would drop an open editor with its row or column, and what was typed with it.
-  useLayoutEffect(() => grid?.stopEditing(), [source, JSON.stringify(columns)]);
+  // The grid would drop an open editor with its row, and what was typed with it.
+  useLayoutEffect(() => grid?.stopEditing(), [source]);
   useEffect(
     () => grid?.setGridOption("columnDefs", [placeColumn(), ...columns.map(columnOf)]),
     [grid, JSON.stringify(columns)],
